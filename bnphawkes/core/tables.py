@@ -1,0 +1,83 @@
+"""From a file or a data frame to a table whose cells are as the user wrote them."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from bnphawkes.core.delimited import Layout, read_delimited
+from bnphawkes.core.errors import InputError, one_line, shown
+
+COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
+UNSUPPORTED = (".xls", ".xlsx", ".ods", ".zip", ".xz", ".npy", ".npz", ".pkl")
+
+
+def read_table(source: Any, layout: Layout, encoding: str) -> pd.DataFrame:
+    """The table in `source`. A file's format and compression follow from its suffixes."""
+    if not isinstance(source, str | os.PathLike):
+        return _as_frame(source)
+    path = Path(source).expanduser()
+    suffix = Path(path.stem if path.suffix in COMPRESSED else path.name).suffix.lower()
+    if suffix in UNSUPPORTED:
+        raise InputError(f"cannot read {source}: save it as CSV, TSV, Parquet or JSON Lines")
+    try:
+        if suffix in (".parquet", ".pq"):
+            import pyarrow.parquet
+
+            path.stat()  # Arrow's own message for a missing file is only its name.
+            return _as_frame(pyarrow.parquet.read_table(path))
+        with path.open("rb") as file:
+            codec = {".gz": "gzip", ".zst": "zstd"}.get(path.suffix, path.suffix[1:])
+            stream = pa.input_stream(file, compression=codec if path.suffix in COMPRESSED else None)
+            text = stream.read().decode(encoding).removeprefix("\ufeff")
+        if not text or text.isspace():
+            raise InputError("it is empty")
+        return _read_json(text) if suffix in (".jsonl", ".ndjson", ".json") else read_delimited(text, layout)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"cannot read {source}: line {line} is not {encoding} text; "
+            "pass encoding=, such as 'cp1252' or 'utf-16'"
+        ) from None
+    except (InputError, OSError, LookupError, pa.ArrowException) as error:
+        raise InputError(f"cannot read {source}: {one_line(error)}") from None
+
+
+def _as_frame(source: Any) -> pd.DataFrame:
+    if isinstance(source, dict):
+        try:
+            source = pd.DataFrame(source)
+        except ValueError as error:
+            raise InputError(f"these columns do not make a table: {one_line(error)}") from None
+    elif not isinstance(source, pd.DataFrame):
+        if not hasattr(source, "__arrow_c_stream__") or isinstance(source, pd.Series):
+            raise InputError(
+                f"events are read from a path or a data frame, not a {type(source).__name__}; "
+                "for arrays use Events.from_arrays"
+            )
+        # Long ids would lose digits as floats.
+        source = pa.table(source).to_pandas(integer_object_nulls=True)
+    levels = [name for name in source.index.names if name is not None and name not in source.columns]
+    indexed = {str(name): source.index.get_level_values(name) for name in levels}
+    return source.reset_index(drop=True).assign(**indexed)
+
+
+def _read_json(text: str) -> pd.DataFrame:
+    """One object a line, or one array of objects."""
+    lines = [text] if text.lstrip().startswith("[") else text.split("\n")
+    records: list[Any] = []
+    for number, line in enumerate(lines, start=1):
+        if not line or line.isspace():
+            continue
+        try:
+            value = json.loads(line)
+        except json.JSONDecodeError as error:
+            raise InputError(f"line {number + error.lineno - 1} is not JSON: {error.msg}") from None
+        records += value if len(lines) == 1 and isinstance(value, list) else [value]
+    for row, record in enumerate(records, start=1):
+        if not isinstance(record, dict):
+            raise InputError(f"row {row}, {shown(record)}, is not a JSON object")
+    return pd.DataFrame(records, dtype=object)
