@@ -51,7 +51,8 @@ class Fixed(_PlainLaw):
     value: float
 
     def __post_init__(self) -> None:
-        self._check("value", low=-math.inf)
+        if self.value != math.inf:  # The shape of a fixed rate. `as_law` still refuses it from a user.
+            self._check("value", low=-math.inf)
 
     @property
     def support(self) -> tuple[float, float]:
