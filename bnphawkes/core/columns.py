@@ -109,7 +109,7 @@ def as_features(values: Any, names: Any) -> tuple[np.ndarray | None, tuple[str, 
     except (TypeError, ValueError) as error:
         raise InputError(f"features must be numbers, of one shape in every row: {one_line(error)}") from None
     array = array[:, None] if array.ndim == 1 else array
-    infinite = np.isinf(array).any(axis=tuple(range(1, array.ndim)))
+    infinite = np.asarray(np.isinf(array).any(axis=tuple(range(1, array.ndim))))
     refuse_first(infinite, "features", array.__getitem__, "is not finite")
     width = array.shape[1] if array.ndim == 2 else 0
     names = tuple(f"feature_{k}" for k in range(width)) if names is None else tuple(map(str, names))

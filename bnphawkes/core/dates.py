@@ -45,6 +45,7 @@ def _in_any_layout(written: pa.Array, label: str, dayfirst: bool | None, zoned: 
     except pa.ArrowInvalid:
         pass  # Not all ISO 8601. Take the layouts one at a time, which also finds the row at fault.
     strings = pc.replace_substring_regex(strings, r"(:\d\d),(\d)", r"\1.\2")
+    strings = pc.replace_substring_regex(strings, r" ([+-]\d{4}) (\d{4})$", r" \2 \1")  # Twitter's layout
     instants = np.full(len(strings), np.datetime64("NaT", "us"))
     for attempt in range(_MOST_LAYOUTS):
         rows = np.flatnonzero(np.isnat(instants))

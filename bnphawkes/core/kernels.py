@@ -102,7 +102,7 @@ class PowerLaw:
         """
         from scipy.special import gammainccinv, gammaincinv
 
-        # The power law is exactly the mixture over β c ~ Gamma(p - 1, 1). This is the trapezoid rule in log β.
+        # The power law is exactly the mixture over β c ~ Gamma(p - 1, 1); use the trapezoid rule in log β.
         p, shape = self.exponent, self.exponent - 1.0
         step = 1.0 / math.sqrt(p)
         slowest = gammaincinv(p, 1e-3) / (1.0 + as_number(longest, "longest") / self.cutoff)

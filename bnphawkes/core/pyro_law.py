@@ -47,10 +47,10 @@ class PyroLaw:
             raise InputError(f"a {self.name} is not a Pyro distribution")
         if shape := tuple(dist.batch_shape + dist.event_shape):
             raise InputError(f"a prior must be over one number, but this {self.name} has shape {shape}")
-        if dist.support.is_discrete:
+        if dist.support is None or dist.support.is_discrete:
             raise InputError(f"a prior must be continuous, and {self.name} is not")
         self.arguments = _numeric_arguments(dist)
-        self.dist = dist if self.arguments is None else build_distribution(self.name, self.arguments)
+        self.dist: Any = dist if self.arguments is None else build_distribution(self.name, self.arguments)
         self.support = (
             float(getattr(self.dist.support, "lower_bound", -math.inf)),
             float(getattr(self.dist.support, "upper_bound", math.inf)),

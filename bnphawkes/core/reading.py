@@ -66,7 +66,7 @@ def read_events(
         raise InputError("time must name a column")
     if not isinstance(skip_rows, Integral) or skip_rows < 0:
         raise InputError(f"skip_rows must be a whole number of lines, not {shown(skip_rows)}")
-    names = frozenset(str(key).strip() for key in wanted if header or not _is_position(key))
+    names = frozenset(str(key).strip().casefold() for key in wanted if header or not _is_position(key))
     table = read_table(source, Layout(names, header, sep, skip_rows), encoding)
 
     def columns(keys: Any, role: str) -> list[pd.Series]:
@@ -124,6 +124,7 @@ def _find_column(table: pd.DataFrame, key: Any, role: str) -> pd.Series:
         raise InputError(f"{role} must name one column, not {shown(key)}")
     names = [str(name).strip() for name in table.columns]
     found = [k for k, name in enumerate(names) if name == str(key).strip()]
+    found = found or [k for k, name in enumerate(names) if name.casefold() == str(key).strip().casefold()]
     if len(found) > 1:
         raise InputError(
             f"{len(found)} columns are named {shown(key)}; rename one, or give {role} by position"

@@ -46,7 +46,7 @@ def write_archive(
     path: str | os.PathLike[str], kind: str, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> None:
     """Save `meta` (anything JSON holds) and `arrays` at exactly `path`. A failure leaves the old file."""
-    header = {"format": FORMAT, "version": VERSION, "kind": kind, "meta": dict(meta)}
+    header = {"format": FORMAT, "version": VERSION, "kind": kind, "meta": dict(meta), "arrays": list(arrays)}
     with atomic_file(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as out:
         with out.open(HEADER, "w") as member:
             member.write(json.dumps(header, default=_plain).encode())
@@ -62,10 +62,10 @@ def read_archive(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any
             header = json.loads(archive.read(HEADER))
             _check_header(header, path, kind)
             arrays = {}
-            for name in archive.namelist():
-                if name != HEADER:
-                    with archive.open(name) as member:
-                        arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member)
+            for name in header["arrays"]:
+                with archive.open(f"{name}.npy") as member:
+                    arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
+                    member.read()  # The checksum is tested on reaching the end.
             return header["meta"], arrays
     except InputError:
         raise

@@ -43,7 +43,8 @@ def read_table(source: Any, layout: Layout, encoding: str) -> pd.DataFrame:
             "pass encoding=, such as 'cp1252' or 'utf-16'"
         ) from None
     except (InputError, OSError, LookupError, pa.ArrowException) as error:
-        raise InputError(f"cannot read {source}: {one_line(error)}") from None
+        reason = error if isinstance(error, InputError) else one_line(error)
+        raise InputError(f"cannot read {source}: {reason}") from None
 
 
 def _as_frame(source: Any) -> pd.DataFrame:

@@ -75,8 +75,8 @@ def sample_times(
     ) is not None:
         if len(past) - len(history) >= limit:
             raise InputError(
-                f"the simulation reached its limit of {limit:,} events at time {time:g} of {end:g}: a process "
-                "with a branching ratio of 1 or more explodes; lower it, end sooner or raise limit="
+                f"the simulation reached its limit of {limit:,} events at time {time:g} of {end:g}: "
+                "a process with a branching ratio of 1 or more explodes; lower it, end sooner or raise limit="
             )
         past.append(now := time)
     return np.array(past[len(history) :], np.float64)

@@ -103,7 +103,7 @@ def _written_as_dates(strings: Any, label: str, style: TimeStyle) -> bool:
             np.array([matches(strings, _LIKE_A_COMPACT_DATE).all()]), label, sample.__getitem__, problem
         )
     numbers = matches(sample, _LIKE_A_NUMBER) & ~matches(sample, _LIKE_A_DOTTED_DATE)
-    return bool(numbers.sum() < (~numbers & matches(sample, r"\d")).sum() or not numbers.any())
+    return bool(numbers.sum() <= (~numbers & matches(sample, r"\d")).sum())
 
 
 def _from_dates(dates: pd.DatetimeIndex, label: str, zone: str | None) -> Times:
