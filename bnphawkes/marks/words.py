@@ -1,0 +1,74 @@
+"""Texts as bags of words."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bnphawkes.core import Events
+from bnphawkes.marks.base import Tokens
+
+_LINK = r"(https?://|www\.).*"
+_NOT_A_WORD = r"[^\p{L}\p{M}\p{N}_]+"
+# Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words.
+_UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+)")
+_FUNCTION_WORDS = """
+    about after again against all also am an and any are aren as at be because been before being between both
+    but by can cannot could couldn did didn do does doesn doing don down during each few for from had has hasn
+    have haven having he her here hers him his how if in into is isn it its just ll may me might more most
+    must my no nor not now of off on once only or other our ours out over own re same shall she should so some
+    such than that the their theirs them then there these they this those through to too under until up us ve
+    very via was wasn we were weren what when where which while who whom why will with would wouldn you your
+"""
+STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+
+
+class Words(Tokens):
+    """Each topic has its own shares of the words.
+
+    By default links, English function words, single letters and words in fewer than three texts are
+    dropped, and a word counts once a text, since its repeats are not independent evidence. With a
+    `vocabulary`, every occurrence of its words counts, and nothing else does.
+    """
+
+    role = "text"
+
+    def min_count(self, n_events: int) -> int:
+        return 3 if n_events >= 100 else 1
+
+    def tokenise(self, events: Events) -> tuple[np.ndarray, np.ndarray, list[str]]:
+        # The slow rules run once for each distinct run of non-spaces, not once for each occurrence.
+        split = pc.utf8_split_whitespace(pa.array(self.column(events, self.role), pa.large_string()))
+        chunks = pc.dictionary_encode(split.flatten())
+        tokens: dict[str, int] = {}
+        pieces = [[tokens.setdefault(w, len(tokens)) for w in words] for words in self._words(chunks.dictionary)]
+        lookup = pa.array(pieces, pa.large_list(pa.int64())).take(chunks.indices)
+        rows = pc.list_parent_indices(split).to_numpy()[pc.list_parent_indices(lookup).to_numpy()]
+        codes = lookup.flatten().to_numpy()
+        if not self.explicit and len(codes):
+            keys = np.sort(rows * len(tokens) + codes)
+            rows, codes = np.divmod(keys[np.r_[True, keys[1:] != keys[:-1]]], len(tokens))
+        return rows, codes, list(tokens)
+
+    def _words(self, chunks: pa.Array) -> list[list[str]]:
+        plain = pc.utf8_lower(pc.utf8_normalize(chunks, "NFKC"))
+        plain = pc.replace_substring_regex(pc.replace_substring_regex(plain, _LINK, ""), _NOT_A_WORD, " ")
+        words = [_pair_characters(chunk).split() for chunk in plain.to_pylist()]
+        if not self.explicit:
+            return [[w for w in ws if w not in STOP_WORDS and (len(w) > 1 or not w.isascii())] for ws in words]
+        spelling = {word.lower(): word for word in self.vocabulary} | {word: word for word in self.vocabulary}
+        return [
+            [spelling[chunk]] if chunk in spelling else [spelling.get(word, word) for word in pieces]
+            for chunk, pieces in zip(chunks.to_pylist(), words, strict=True)
+        ]
+
+
+def _pair_characters(text: str) -> str:
+    """Cut runs of unspaced scripts into overlapping pairs of characters, which stand in for words."""
+
+    def pairs(match: re.Match[str]) -> str:
+        run = match[0]
+        return f" {' '.join(run[start : start + 2] for start in range(max(len(run) - 1, 1)))} "
+
+    return text if text.isascii() else _UNSPACED.sub(pairs, text)

@@ -1,0 +1,1 @@
+"""The models: their settings, their Pyro programs and their simulators."""

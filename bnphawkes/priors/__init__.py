@@ -1,0 +1,30 @@
+"""Priors over patterns, and the interface for writing one."""
+
+from bnphawkes.core.laws import Beta, Gamma, LogNormal
+from bnphawkes.core.settings import Setting
+from bnphawkes.priors.base import Prior
+from bnphawkes.priors.crf import CRF
+from bnphawkes.priors.crp import CRP
+from bnphawkes.priors.nested import NestedCRF, NestedCRP
+from bnphawkes.priors.pitman_yor import PitmanYor
+from bnphawkes.priors.room import NEW, Room, offer, patterns, tables
+from bnphawkes.priors.vanishing import Vanishing
+
+__all__ = [
+    "CRF",
+    "CRP",
+    "NEW",
+    "Beta",
+    "Gamma",
+    "LogNormal",
+    "NestedCRF",
+    "NestedCRP",
+    "PitmanYor",
+    "Prior",
+    "Room",
+    "Setting",
+    "Vanishing",
+    "offer",
+    "patterns",
+    "tables",
+]
