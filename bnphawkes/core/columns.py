@@ -30,6 +30,14 @@ def as_series(values: Any, label: str, dtype: type | None = None) -> pd.Series:
     return pd.Series(values, dtype=None if hasattr(values, "dtype") else dtype).reset_index(drop=True)
 
 
+def as_table(columns: Any, label: str) -> pd.DataFrame:
+    """A data frame of whatever pandas takes for one."""
+    try:
+        return pd.DataFrame(columns)
+    except ValueError as error:
+        raise InputError(f"{label} is not a table: {one_line(error)}") from None
+
+
 def name_of(value: Any) -> str:
     """The name of a user, category or sequence: 7, 7.0, "7" and " 7" are all "7", and "007" is not."""
     if isinstance(value, float | np.floating) and value.is_integer():
@@ -101,7 +109,7 @@ def as_features(values: Any, names: Any) -> tuple[np.ndarray | None, tuple[str, 
     if values is None:
         return None, ()
     if isinstance(values, pd.DataFrame | dict):
-        frame = pd.DataFrame(values)
+        frame = as_table(values, "features")
         names = frame.columns if names is None else names
         values = np.transpose([as_numbers(column, f"feature {shown(key)}") for key, column in frame.items()])
     try:
@@ -111,6 +119,7 @@ def as_features(values: Any, names: Any) -> tuple[np.ndarray | None, tuple[str, 
     array = array[:, None] if array.ndim == 1 else array
     infinite = np.asarray(np.isinf(array).any(axis=tuple(range(1, array.ndim))))
     refuse_first(infinite, "features", array.__getitem__, "is not finite")
+    names = [names] if isinstance(names, str) else names
     width = array.shape[1] if array.ndim == 2 else 0
     names = tuple(f"feature_{k}" for k in range(width)) if names is None else tuple(map(str, names))
     if len(names) != width:
@@ -137,7 +146,8 @@ def _with_decimal_points(strings: pa.Array, label: str, decimal: str | None) -> 
 
 def _text_of(value: Any) -> str:
     if isinstance(value, str):
-        return value
+        # JSON can hold half an emoji, which no file can store.
+        return value if value.isascii() else value.encode(errors="replace").decode()
     if isinstance(value, list | tuple | np.ndarray):
         return " ".join(map(_text_of, value))
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -1,6 +1,5 @@
 """A record of events: when each happened, its marks, and the window over which they were collected."""
 
-import io
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -9,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnphawkes.core.columns import as_features, as_names, as_text
+from bnphawkes.core.columns import as_features, as_names, as_table, as_text
 from bnphawkes.core.errors import InputError, shown
 from bnphawkes.core.laws import as_number
-from bnphawkes.core.saving import pack_strings, unpack_strings
+from bnphawkes.core.saving import pack_strings, pack_table, unpack_strings, unpack_table
 from bnphawkes.core.times import Times, as_dates, parse_times, times_like
-from bnphawkes.core.windows import code_sequences, declared_sequences, edge_by_name, make_windows
+from bnphawkes.core.windows import code_sequences, declared_sequences, edge_by_name, labelled, make_windows
 
 STRING_ROLES = ("user", "sender", "receiver", "text", "category")
 ROLES = (*STRING_ROLES, "features")
@@ -72,6 +71,7 @@ class Events:
         if (sender is None) != (receiver is None):
             raise InputError("sender and receiver must be given together")
         times = parse_times(time, "time")
+        start, end = labelled(start), labelled(end)
         declared = declared_sequences(sequence_names, start, end)
         codes, names = code_sequences(sequence, declared, len(times.values))
         features, feature_names = as_features(features, feature_names)
@@ -83,7 +83,7 @@ class Events:
             "text": None if text is None else as_text(text, "text"),
             "category": None if category is None else as_names(category, "category", missing=None),
             "features": features,
-            "extra": None if extra is None else pd.DataFrame(extra).reset_index(drop=True),
+            "extra": None if extra is None else as_table(extra, "extra").reset_index(drop=True),
         }
         for role, values in rows.items():
             if values is not None and len(values) != len(times.values):
@@ -202,7 +202,13 @@ class Events:
 
     def concat(self, later: "Events") -> "Events":
         """These rows and then those of `later`. Sequences keep their codes, and new ones come after."""
-        self._check_alike(later)
+        if not isinstance(later, Events):
+            raise InputError(f"later events must be Events, not a {type(later).__name__}; use read_events")
+        if not len(later) and not later.end_given:  # Nothing was seen, not even what kind of times it has.
+            return self
+        for mine, theirs in zip(self._traits(), later._traits(), strict=True):
+            if mine != theirs:
+                raise InputError(f"the earlier events have {mine}, but the later ones have {theirs}")
         names = tuple(dict.fromkeys(self.sequence_names + later.sequence_names))
         recoded = pd.Index(names).get_indexer(later.sequence_names)
         start, end = np.full(len(names), np.nan), np.full(len(names), np.nan)
@@ -233,7 +239,7 @@ class Events:
             if key in (*STRING_ROLES, "sequence_names"):
                 arrays |= pack_strings(value, key)
             else:
-                arrays[key] = np.frombuffer(value.to_parquet(), np.uint8) if key == "extra" else value
+                arrays[key] = pack_table(value) if key == "extra" else value
         return arrays
 
     @classmethod
@@ -246,7 +252,7 @@ class Events:
             saved |= {key: arrays[key] for key in ("time", "sequence", "start", "end")}
             saved |= {key: unpack_strings(arrays, key) for key in STRING_ROLES if f"{key}.bytes" in arrays}
             if "extra" in arrays:
-                saved["extra"] = pd.read_parquet(io.BytesIO(arrays["extra"].tobytes()))
+                saved["extra"] = unpack_table(arrays["extra"])
             return cls(features=arrays.get("features"), **saved)
         except (KeyError, TypeError, ValueError):
             raise InputError("the saved events are incomplete or damaged") from None
@@ -263,13 +269,6 @@ class Events:
         names = tuple(np.array(self.sequence_names, object)[kept])
         codes = (kept.cumsum() - 1)[part.sequence]
         return replace(part, sequence=codes, sequence_names=names, start=self.start[kept], end=self.end[kept])
-
-    def _check_alike(self, later: "Events") -> None:
-        if not isinstance(later, Events):
-            raise InputError(f"later events must be Events, not a {type(later).__name__}; use read_events")
-        for mine, theirs in zip(self._traits(), later._traits(), strict=True):
-            if mine != theirs:
-                raise InputError(f"the earlier events have {mine}, but the later ones have {theirs}")
 
     def _traits(self) -> tuple[str, ...]:
         dates = "dates with a time zone" if self.zone else "dates with no time zone"

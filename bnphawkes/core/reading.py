@@ -15,6 +15,7 @@ from bnphawkes.core.errors import InputError, bad_row, shown, suggestion
 from bnphawkes.core.events import Events
 from bnphawkes.core.tables import read_table
 from bnphawkes.core.times import Times, TimeStyle, parse_times, times_like
+from bnphawkes.core.windows import labelled
 
 Column = str | int
 
@@ -196,7 +197,7 @@ def _read_edge(
     """A window edge, written like the times or as a date, in the form that `Events.from_arrays` takes."""
     if edge is None:
         return None
-    if isinstance(edge, Mapping):
+    if isinstance(edge := labelled(edge), Mapping):
         return dict(zip(edge, _edge_times(list(edge.values()), role, times, style), strict=True))
     if np.ndim(edge):
         return _edge_times(edge, role, times, style)

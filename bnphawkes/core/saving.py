@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from bnphawkes.core.errors import InputError, one_line, shown
@@ -96,6 +97,19 @@ def unpack_strings(arrays: Mapping[str, np.ndarray], name: str) -> np.ndarray:
     strings = column.to_numpy(zero_copy_only=False)
     strings[arrays[f"{name}.missing"]] = None
     return strings
+
+
+def pack_table(table: pd.DataFrame) -> np.ndarray:
+    """A data frame as one archive entry: the bytes of a Parquet file."""
+    try:
+        return np.frombuffer(table.to_parquet(), np.uint8)
+    except pa.ArrowException as error:
+        raise InputError(f"a column of mixed values cannot be saved: {one_line(error)}") from None
+
+
+def unpack_table(packed: np.ndarray) -> pd.DataFrame:
+    """The data frame that `pack_table` stored."""
+    return pd.read_parquet(pa.BufferReader(packed))
 
 
 def _plain(value: object) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from bnphawkes.core.columns import as_table
 from bnphawkes.core.delimited import Layout, read_delimited
 from bnphawkes.core.errors import InputError, one_line, shown
 
@@ -49,10 +50,7 @@ def read_table(source: Any, layout: Layout, encoding: str) -> pd.DataFrame:
 
 def _as_frame(source: Any) -> pd.DataFrame:
     if isinstance(source, dict):
-        try:
-            source = pd.DataFrame(source)
-        except ValueError as error:
-            raise InputError(f"these columns do not make a table: {one_line(error)}") from None
+        source = as_table(source, "this dict")
     elif not isinstance(source, pd.DataFrame):
         if not hasattr(source, "__arrow_c_stream__") or isinstance(source, pd.Series):
             raise InputError(
@@ -69,16 +67,23 @@ def _as_frame(source: Any) -> pd.DataFrame:
 def _read_json(text: str) -> pd.DataFrame:
     """One object a line, or one array of objects."""
     lines = [text] if text.lstrip().startswith("[") else text.split("\n")
-    records: list[Any] = []
-    for number, line in enumerate(lines, start=1):
-        if not line or line.isspace():
-            continue
-        try:
-            value = json.loads(line)
-        except json.JSONDecodeError as error:
-            raise InputError(f"line {number + error.lineno - 1} is not JSON: {error.msg}") from None
-        records += value if len(lines) == 1 and isinstance(value, list) else [value]
+    try:
+        # Parsing one array is much faster than parsing each line.
+        records = json.loads(f"[{','.join(filter(str.strip, lines))}]")
+    except json.JSONDecodeError:
+        raise _first_bad_line(lines) from None
+    if len(lines) == 1 and isinstance(records[0], list):
+        records = records[0] + records[1:]
     for row, record in enumerate(records, start=1):
         if not isinstance(record, dict):
             raise InputError(f"row {row}, {shown(record)}, is not a JSON object")
     return pd.DataFrame(records, dtype=object)
+
+
+def _first_bad_line(lines: list[str]) -> InputError:
+    for before, line in enumerate(lines):
+        try:
+            json.loads(line.rstrip() or "null")
+        except json.JSONDecodeError as error:
+            return InputError(f"line {before + error.lineno} is not JSON: {error.msg}")
+    return InputError("it is not JSON")

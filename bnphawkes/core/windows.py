@@ -26,6 +26,12 @@ def code_sequences(sequence: Any, declared: list[str], n_events: int) -> tuple[n
     return pd.Index(names).get_indexer(table)[codes].astype(np.int64), tuple(names)
 
 
+def labelled(edge: Any) -> Any:
+    """A series of window edges is a mapping from its index, as `groupby` leaves it."""
+    is_labelled = isinstance(edge, pd.Series) and not isinstance(edge.index, pd.RangeIndex)
+    return edge.to_dict() if is_labelled else edge
+
+
 def declared_sequences(sequence_names: Any, *edges: Any) -> list[str]:
     """The sequences that are listed outright, or else those named in a mapping of window edges."""
     if sequence_names is None:

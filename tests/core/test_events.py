@@ -63,6 +63,7 @@ def test_a_window_with_no_zone_is_on_the_events_clock():
         ({"time": np.ones((2, 2))}, "one-dimensional"),
         ({"time": [True, False]}, "numbers or dates"),
         ({"user": ["a"]}, "user has 1 rows"),
+        ({"extra": {"a": [1], "b": [1, 2]}}, "extra is not a table"),
         ({"user": "ab"}, "one-dimensional"),
         ({"sender": ["a", "b"]}, "together"),
         ({"start": 1.5}, "row 1.*before start"),
@@ -95,6 +96,8 @@ def test_empty_sequences_survive():
         assert kept.sequence_names == ("a", "b") and kept.end.tolist() == [5, 3]
     listed = Events.from_arrays([1], sequence=["b"], sequence_names=["b", "a"], start=0, end=[3, 5])
     assert listed.end.tolist() == [5, 3]
+    indexed = Events.from_arrays([1], sequence=["b"], start=0, end=pd.Series({"b": 3, "a": 5}))
+    assert indexed.end.tolist() == [5, 3]
 
 
 @quick
@@ -135,6 +138,7 @@ def test_concat_matches_sequences_by_name_and_keeps_their_codes():
     joined = earlier.concat(Events.from_arrays([5, 6], sequence=["a", "c"]))
     assert joined.sequence_names == ("b", "c", "a") and joined.sequence.tolist() == [0, 1, 2, 1]
     assert (joined.start.tolist(), joined.end.tolist()) == ([1, 2, 5], [1, 6, 5])
+    assert earlier.concat(Events.from_arrays([])) is earlier
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_untidy_files_read_like_the_clean_one(read, content, options):
         ("time,a\n1,é".encode("cp1252"), {}, "line 2.*encoding="),
         (gzip.compress(CLEAN.encode())[:-9], {"name": "e.csv.gz"}, "cannot read"),
         (CLEAN, {"name": "e.parquet"}, "cannot read"),
-        ('{"time": 1}\n{"time": ', {"name": "e.jsonl"}, "line 2 is not JSON"),
+        ('{"time": 1}\n{"time": 2\n{"time": 3}', {"name": "e.jsonl"}, "line 2 is not JSON"),
         ('{"time": [1, 2], "a": [1]}', {"name": "e.jsonl", "user": "a"}, "one value for each time"),
         ("time,e\n1,5\n2,6\n", {"end": "e"}, "row 2: '6' differs"),
     ],
@@ -114,6 +114,11 @@ def test_any_times_and_text_survive_a_file(tmp_path_factory, rows, sep):
 def test_quotes_in_plain_tsv_are_text(read):
     events = read('time\ttext\n1\t"Hi" she said\n2\t"open\n3\tend\n', text="text")
     assert events.text.tolist() == ['"Hi" she said', '"open', "end"]
+
+
+def test_half_an_emoji_does_not_stop_a_save(read):
+    events = read('{"time": 1, "text": "\\u00e9\\ud83d"}', "e.jsonl", text="text")
+    assert events.to_arrays()["text.bytes"].tobytes().decode() == "é?"
 
 
 def test_frames_and_parquet(read):
