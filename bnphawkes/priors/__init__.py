@@ -3,6 +3,7 @@
 from bnphawkes.core.laws import Beta, Gamma, LogNormal
 from bnphawkes.core.settings import Setting
 from bnphawkes.priors.base import Prior
+from bnphawkes.priors.checker import check
 from bnphawkes.priors.crf import CRF
 from bnphawkes.priors.crp import CRP
 from bnphawkes.priors.nested import NestedCRF, NestedCRP
@@ -24,6 +25,7 @@ __all__ = [
     "Room",
     "Setting",
     "Vanishing",
+    "check",
     "offer",
     "patterns",
     "tables",
