@@ -10,7 +10,7 @@ from bnphawkes.core.compiled import callback, interpreted
 from bnphawkes.core.errors import InputError
 from bnphawkes.core.laws import Law
 from bnphawkes.core.settings import Configurable
-from bnphawkes.priors.room import Room, signature
+from bnphawkes.priors.room import NOTHING, OPTIONS, SEAT, Room, signature
 
 MAX_DEPTH = 16
 
@@ -80,7 +80,9 @@ class Prior(Configurable):
             depth=depth,
             franchise=self.franchise,
             stateful=cls.seat is not Prior.seat or cls.unseat is not Prior.unseat,
-            settings=np.reshape([law.centre for law in self.hyperparameters.values()], (depth, len(self.laws))),
+            settings=np.reshape(
+                [law.centre for law in self.hyperparameters.values()], (depth, len(self.laws))
+            ),
             options=build(cls.options, signature()),
             seat=build(cls.seat, signature(types.int64)),
             unseat=build(cls.unseat, signature(types.int64, types.float64)),
@@ -97,6 +99,21 @@ class Prior(Configurable):
             **{name: np.zeros(labels, np.int32) for name in _PER_NODE},
             **{name: np.zeros(seats, np.int32) for name in _PER_TABLE},
         )
+
+    def repeat_failed_call(self, room: Room, error: Exception) -> None:
+        """If `error` came from this prior in `room`, run that call in Python to raise it with a traceback."""
+        if room.asked == NOTHING:
+            return
+        cls, event, level = type(self), room.asked_about, room.level[room.restaurant]
+        context = room, room.settings[level], int(room.user[event]), float(room.time[event])
+        room.n_offers = 0
+        if room.asked == OPTIONS:
+            cls.options(*context)
+        elif room.asked == SEAT:
+            cls.seat(*context, room.path[event, level])
+        else:
+            cls.unseat(*context, room.path[event, level], room.token[event, level])
+        raise InputError(f"{self!r} failed at event {event + 1} in time order: {error}") from error
 
     def __repr__(self) -> str:
         flat = super().__repr__()

@@ -15,6 +15,7 @@ from bnphawkes.core.compiled import Callback, Floats, FloatTable, Ints, IntTable
 ROOT = 0
 NEW = 0
 """Stands for a pattern, or a table, that is not open yet."""
+NOTHING, OPTIONS, SEAT, UNSEAT = range(4)
 
 
 def signature(*extra: Any) -> Any:
@@ -45,6 +46,9 @@ class Room(Struct):
     options: Annotated[Callback, lambda: signature()]
     seat: Annotated[Callback, lambda: signature(types.int64)]
     unseat: Annotated[Callback, lambda: signature(types.int64, types.float64)]
+
+    asked: int  # which of the three is running, if any
+    asked_about: int  # for which event
 
     # The events. An event that takes no seat still has its pattern's path.
     user: Ints  # [event]

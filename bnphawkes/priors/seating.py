@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inner, pick
-from bnphawkes.priors.room import NEW, ROOT, Room
+from bnphawkes.priors.room import NEW, NOTHING, OPTIONS, ROOT, SEAT, UNSEAT, Room
 
 EXOGENOUS = -1
 """The cause of an event that no earlier event triggered. Other causes index the kernel's decays."""
@@ -16,7 +16,7 @@ _ANY_TABLE = -1
 @compiled
 def consult(room: Room, restaurant: int, event: int) -> float:
     """Have the prior make one restaurant's offers to an event. Returns their total weight."""
-    room.restaurant, room.n_offers = restaurant, 0
+    room.restaurant, room.n_offers, room.asked, room.asked_about = restaurant, 0, OPTIONS, event
     room.options(room, room.settings[room.level[restaurant]], room.user[event], room.time[event])
     weights, nodes, customers, parent = room.offered_weight, room.offered_node, room.customers, room.parent
     total = 0.0
@@ -29,6 +29,7 @@ def consult(room: Room, restaurant: int, event: int) -> float:
         total += weights[index]
     if not 0.0 < total < math.inf:
         raise ValueError("The prior's weights must have a positive, finite sum.")
+    room.asked = NOTHING
     return total
 
 
@@ -201,8 +202,9 @@ def seat(room: Room, event: int) -> None:
         if room.franchise:
             _join_table(room, room.table[event, level], node, user)
         if room.stateful:
-            room.restaurant = restaurant
+            room.restaurant, room.asked, room.asked_about = restaurant, SEAT, event
             room.token[event, level] = room.seat(room, room.settings[level], user, room.time[event], node)
+            room.asked = NOTHING
         restaurant = node
 
 
@@ -213,8 +215,9 @@ def unseat(room: Room, event: int) -> None:
     for level in range(room.depth - 1, -1, -1):
         node = room.path[event, level]
         if room.stateful:
-            room.restaurant = room.parent[node]
+            room.restaurant, room.asked, room.asked_about = room.parent[node], UNSEAT, event
             room.unseat(room, room.settings[level], user, room.time[event], node, room.token[event, level])
+            room.asked = NOTHING
         if room.franchise:
             _leave_table(room, room.table[event, level], user)
         room.customers[node] -= 1

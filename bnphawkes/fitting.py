@@ -1,0 +1,79 @@
+"""`fit`: from a model and events to a posterior."""
+
+from functools import partial
+
+import numpy as np
+
+from bnphawkes.core import Events, InputError
+from bnphawkes.inference.chain import ChainState
+from bnphawkes.inference.schedule import Options, Run, default_draws, run_chain, work
+from bnphawkes.models.mixture import HawkesMixture
+from bnphawkes.models.stream import Stream, prepare
+from bnphawkes.posterior import Posterior
+from bnphawkes.progress import side_by_side
+
+
+def fit(
+    model: HawkesMixture,
+    events: Events,
+    *,
+    seed: int | None = 0,
+    particles: int | None = None,
+    chains: int = 2,
+    draws: int | None = None,
+    moves: bool = True,
+    backend: str = "numba",
+    progress: bool | None = None,
+) -> Posterior:
+    """Infer the patterns behind the events by sequential Monte Carlo.
+
+    Args:
+        seed: The same seed gives the same result, however the chains are scheduled.
+        particles: For each chain. The default is 8, or 100 under Pyro.
+        chains: Independent runs, in parallel. Their agreement is the check on convergence.
+        draws: Kept from each chain. The default is 20, and up to 200 for short streams.
+        moves: If false, run the bare filter, which is fast and never undoes an early mistake.
+        backend: "pyro" runs the model's program under Pyro's `SMCFilter`: slow, and without moves.
+        progress: Whether to show a bar. By default, only in a terminal or a notebook.
+    """
+    if not isinstance(model, HawkesMixture):
+        raise InputError(f"model must be a model such as HawkesMixture(), not {model!r}.")
+    if backend not in ("numba", "pyro"):
+        raise InputError(f"backend must be 'numba' or 'pyro', not {backend!r}.")
+    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"seed must be a whole number that is not negative, not {seed!r}.")
+    stream = prepare(model, events, seed)
+    options = Options(
+        particles={"numba": 8, "pyro": 100}[backend] if particles is None else particles,
+        chains=chains,
+        draws=default_draws(len(stream)) if draws is None else draws,
+        moves=moves and backend == "numba",
+    )
+    seeds = np.random.SeedSequence(seed).spawn(chains)
+    if backend == "pyro":
+        runs = [_run_pyro(stream, options, chain_seed) for chain_seed in seeds]
+    else:
+        _refuse_what_the_engine_cannot_do(model, options)
+        jobs = [partial(run_chain, stream, options, chain_seed) for chain_seed in seeds]
+        runs = side_by_side(jobs, "Fitting", chains * work(len(stream), options), progress)
+    return Posterior(events, stream, options, runs)
+
+
+def _refuse_what_the_engine_cannot_do(model: HawkesMixture, options: Options) -> None:
+    if type(model).program is not HawkesMixture.program:
+        raise InputError(f"{type(model).__name__} overrides `program`, which only backend='pyro' runs.")
+    if options.moves and model.prior.franchise and not model.prior.exchangeable:
+        raise InputError(
+            f"{type(model.prior).__name__} has tables and is not declared exchangeable, and there are no moves "
+            "for that. Set exchangeable = True if it is, or fit with moves=False."
+        )
+
+
+def _run_pyro(stream: Stream, options: Options, seed: np.random.SeedSequence) -> Run:
+    from bnphawkes.inference.reference import run_pyro_filter
+
+    rng = np.random.default_rng(seed)
+    draws, log_evidence = run_pyro_filter(stream, options.particles, options.draws, rng)
+    return Run(
+        ChainState(draws[-1], log_evidence, dict(rng.bit_generator.state)), draws, np.full(len(draws), np.nan)
+    )

@@ -1,0 +1,1 @@
+"""The compiled sampler: a particle filter, and the moves that repair its early mistakes."""

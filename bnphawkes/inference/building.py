@@ -1,0 +1,162 @@
+"""From a stream to a workspace, and between a workspace and a latent history."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from bnphawkes.core.compiled import Callback, callback
+from bnphawkes.inference.counts import empty_counts
+from bnphawkes.inference.rates import Rates
+from bnphawkes.inference.topics import Topics
+from bnphawkes.inference.traces import empty_traces
+from bnphawkes.inference.workspace import Workspace, restore
+from bnphawkes.marks.base import LOG_MARGINAL
+from bnphawkes.marks.items import VECTOR, Items
+from bnphawkes.models.history import History
+from bnphawkes.models.stream import Stream
+
+
+def empty_workspace(stream: Stream) -> Workspace:
+    """Room for the whole stream, with no event absorbed. Pages that stay zero cost no memory."""
+    prior, n_decays = stream.model.prior, len(stream.decays)
+    room = judge = prior.open_room(stream.user, stream.time, len(stream.users))
+    if not prior.exchangeable:
+        judge = prior.open_room(stream.user, stream.time, len(stream.users))
+        judge.path, judge.table, judge.settings = room.path, room.table, room.settings
+    labels = len(room.customers)
+    return Workspace(
+        room=room,
+        judge=judge,
+        exchangeable=prior.exchangeable,
+        topics=_empty_topics(stream.items, prior.depth, labels),
+        rates=_empty_rates(stream, labels),
+        traces=empty_traces(stream.time, stream.channel, stream.decays),
+        log_constant=stream.items.log_base + stream.log_user,
+        choice_node=np.zeros(2 * labels, np.int32),
+        choice_weight=np.zeros(2 * labels),
+        likelihood=np.zeros(labels),
+        by_decay=np.zeros(n_decays),
+        **{name: np.zeros(prior.depth) for name in ("by_level", "path", "old_path", "old_tables")},
+    )
+
+
+def _empty_rates(stream: Stream, labels: int) -> Rates:
+    exposure, n_decays = stream.exposure, len(stream.decays)
+    return Rates(
+        time=stream.time,
+        sequence=stream.sequence,
+        closes=stream.closes,
+        account=stream.account,
+        clock=exposure.clock,
+        pace=exposure.pace,
+        presence_after=exposure.presence,
+        presence=exposure.first_presence.copy(),
+        cause=np.zeros(len(stream), np.int8),
+        decays=stream.decays,
+        stamp=np.zeros(labels),
+        stamp_sequence=np.zeros(labels, np.int32),
+        **{name: np.zeros(len(exposure.first_presence)) for name in ("exogenous", "base_exposure", "since")},
+        **{name: np.zeros((labels, n_decays)) for name in ("triggered", "exposure", "pending")},
+        **{
+            name: np.zeros(n_decays)
+            for name in ("weight_mean", "bundle_triggered", "bundle_exposure", "bundle_pending")
+        },
+    )
+
+
+def first_words(items: Items) -> np.ndarray:
+    """[field + 1] where each field's vocabulary starts when they are laid end to end."""
+    return np.cumsum([0, *(len(field.vocabulary) for field in items.fields)])
+
+
+def _empty_topics(items: Items, depth: int, labels: int) -> Topics:
+    n_events, n_fields, first = len(items.log_base), len(items.fields), first_words(items)
+    word = items.token + first.astype(np.int32)[items.field]
+    occurrences = np.bincount(word[items.field != VECTOR], minlength=first[-1])
+    statistics = (
+        items.statistics[0]
+        if len(items.statistics) == 1
+        else np.hstack([np.zeros((n_events, 0)), *items.statistics])
+    )
+    width, n_words = statistics.shape[1], depth * first[-1]
+    parts = tuple(
+        (type(v).log_marginal, s.shape[1], len(v.laws))
+        for v, s in zip(items.vectors, items.statistics, strict=True)
+    )
+    return Topics(
+        start=items.start,
+        field=items.field,
+        word=word,
+        level=np.zeros(len(word), np.int8),
+        statistics=statistics,
+        n_words=first[-1],
+        smoothing=np.zeros(n_fields),
+        prior_mass=np.zeros(n_fields),
+        log_gamma_word=np.zeros((n_fields, occurrences.max(initial=0) + 1)),
+        log_gamma_total=np.zeros((n_fields, len(word) + 1)),
+        settings=np.zeros(sum(len(vector.laws) for vector in items.vectors)),
+        log_marginal=_joint_marginal(parts),
+        counts=empty_counts(np.tile(occurrences, depth)),
+        totals=np.zeros((labels, n_fields), np.int32),
+        sums=np.zeros((labels, width)),
+        joined=np.zeros(width),
+        bag_words=np.zeros(n_words + 1, np.int32),
+        bag_fields=np.zeros(n_words + 1, np.int8),
+        bag_counts=np.zeros(n_words, np.int32),
+        bag_totals=np.zeros((depth, n_fields)),
+        bag_vectors=np.zeros(depth),
+        bag_sums=np.zeros((depth, width)),
+        **{name: np.zeros(labels) for name in ("marginal", "gain")},
+        **{name: np.zeros(labels, np.int32) for name in ("n_vectors", "wanted", "wanted_level", "place")},
+    )
+
+
+def _no_vectors(statistics: np.ndarray, settings: np.ndarray) -> float:
+    return 0.0
+
+
+@functools.cache
+def _joint_marginal(parts: tuple[tuple[Callable[..., Any], int, int], ...]) -> Callback:
+    """The sum of several `log_marginal`s, each given with its numbers of statistics and settings."""
+    if len(parts) <= 1:
+        return callback(parts[0][0] if parts else _no_vectors, LOG_MARGINAL)
+    first, rest, (_, width, n_settings) = _joint_marginal(parts[:1]), _joint_marginal(parts[1:]), parts[0]
+
+    def joint(statistics: np.ndarray, settings: np.ndarray) -> float:
+        return first(statistics[:width], settings[:n_settings]) + rest(
+            statistics[width:], settings[n_settings:]
+        )
+
+    return numba.njit(LOG_MARGINAL)(joint)
+
+
+def load_history(space: Workspace, history: History) -> None:
+    """Fill an empty workspace, whose hyperparameters are set, with a history of its first events."""
+    room, n_events = space.room, len(history.cause)
+    space.rates.cause[:n_events] = history.cause
+    room.path[:n_events] = _compact(history.path)
+    if room.franchise:
+        room.table[:n_events] = _compact(history.table)
+    space.topics.level[: len(history.level)] = history.level
+    restore(space, n_events)
+
+
+def _compact(labels: np.ndarray) -> np.ndarray:
+    used = np.zeros(labels.max(initial=0) + 1, np.int32)
+    used[labels] = 1
+    return np.cumsum(used)[labels]
+
+
+def read_history(space: Workspace, hyperparameters: np.ndarray) -> History:
+    room, topics, n_events = space.room, space.topics, space.n_events
+    cause = space.rates.cause[:n_events].copy()
+    return History(
+        cause=cause,
+        path=room.path[:n_events].copy(),
+        table=room.table[:n_events, : room.depth * room.franchise] * (cause < 0)[:, None],
+        level=topics.level[: topics.start[n_events] * (room.depth > 1)].copy(),
+        hyperparameters=hyperparameters.copy(),
+    )

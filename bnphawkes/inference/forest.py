@@ -1,0 +1,143 @@
+"""The stream as a forest of cascades.
+
+Parents are not part of the state: given patterns and causes they are independent, so each round of
+moves draws them afresh. An event and its descendants are then one slice of `members`.
+"""
+
+import numpy as np
+
+from bnphawkes.core.compiled import FloatTable, Generator, Ints, Struct, compiled, inner
+from bnphawkes.inference.rates import survives
+from bnphawkes.inference.workspace import Workspace, begin_gathering, copy_into, gather, pattern_of
+from bnphawkes.priors.seating import EXOGENOUS
+
+NO_PARENT = -1
+
+
+class Forest(Struct):
+    parent: Ints  # [event]
+    size: Ints  # [event] it and its descendants
+    first: Ints  # [event] its place in `members`
+    members: Ints  # the events in preorder
+    n_roots: int
+    roots: Ints  # the exogenous events, in order
+    # Scratch.
+    by_channel: Ints  # the absorbed events, sorted by channel and then time
+    runs: Ints  # the same, sorted by pattern first
+    mass: FloatTable  # [place in runs, decay] the run's trace just after that event
+
+
+def empty_forest(n_events: int, n_decays: int) -> Forest:
+    names = ("parent", "size", "first", "members", "roots", "runs")
+    return Forest(
+        by_channel=np.zeros(0),
+        mass=np.zeros((n_events, n_decays)),
+        **{name: np.zeros(n_events, np.int32) for name in names},
+    )
+
+
+@inner
+def _sort_into_runs(space: Workspace, forest: Forest) -> None:
+    room = space.room
+    starts = np.zeros(room.n_nodes[room.depth - 1] + 1, np.int64)
+    for event in range(space.n_events):
+        starts[room.position[pattern_of(space, event)] + 1] += 1
+    for position in range(1, len(starts)):
+        starts[position] += starts[position - 1]
+    for event in forest.by_channel:
+        position = room.position[pattern_of(space, event)]
+        forest.runs[starts[position]] = event
+        starts[position] += 1
+
+
+@inner
+def _draw_parent(space: Workspace, forest: Forest, low: int, high: int, decay: int, rng: Generator) -> int:
+    """Draw one of runs[low : high + 1] in proportion to exp(β t), by bisecting their running mass."""
+    time, rate, runs = space.rates.time, space.rates.decays[decay], forest.runs
+    latest, target = time[runs[high]], rng.random() * forest.mass[high, decay]
+    step = 1  # the parent is nearly always recent, so gallop back from the latest
+    while low < high:
+        middle = max(high - step, (low + high) // 2)
+        if forest.mass[middle, decay] * survives(rate * (latest - time[runs[middle]])) > target:
+            high, step = middle, 2 * step
+        else:
+            low = middle + 1
+    return runs[low]
+
+
+@inner
+def _draw_parents(space: Workspace, forest: Forest, rng: Generator) -> None:
+    rates, channel = space.rates, space.traces.channel
+    start, previous = 0, forest.runs[0]
+    for place in range(space.n_events):
+        event = forest.runs[place]
+        if channel[event] != channel[previous] or pattern_of(space, event) != pattern_of(space, previous):
+            start = place
+        forest.parent[event] = NO_PARENT
+        if rates.cause[event] != EXOGENOUS:
+            forest.parent[event] = _draw_parent(space, forest, start, place - 1, rates.cause[event], rng)
+        lag = rates.time[event] - rates.time[previous]
+        for decay, rate in enumerate(rates.decays):
+            earlier = forest.mass[place - 1, decay] * survives(rate * lag) if place > start else 0.0
+            forest.mass[place, decay] = 1.0 + earlier
+        previous = event
+
+
+@inner
+def _lay_out(forest: Forest, n_events: int) -> None:
+    parent, size, first = forest.parent, forest.size, forest.first
+    for event in range(n_events):
+        size[event] = 1
+    for event in range(n_events - 1, -1, -1):
+        if parent[event] != NO_PARENT:
+            first[event] = size[parent[event]]  # for now, from its parent's place
+            size[parent[event]] += size[event]
+    filled = forest.n_roots = 0
+    for event in range(n_events):
+        if parent[event] == NO_PARENT:
+            forest.roots[forest.n_roots], first[event] = event, filled
+            forest.n_roots += 1
+            filled += size[event]
+        else:
+            first[event] += first[parent[event]]
+        forest.members[first[event]] = event
+
+
+@compiled
+def grow_forest(space: Workspace, forest: Forest, rng: Generator) -> None:
+    _sort_into_runs(space, forest)
+    _draw_parents(space, forest, rng)
+    _lay_out(forest, space.n_events)
+
+
+@inner
+def cascade(forest: Forest, event: int) -> np.ndarray:
+    """An event, then its descendants."""
+    return forest.members[forest.first[event] : forest.first[event] + forest.size[event]]
+
+
+@inner
+def gather_cascades(space: Workspace, forest: Forest, heads: np.ndarray) -> None:
+    begin_gathering(space)
+    for head in heads:
+        for event in cascade(forest, head):
+            gather(space, event)
+
+
+@inner
+def bequeath(space: Workspace, forest: Forest, heads: np.ndarray) -> None:
+    """Give the descendants of these events their paths."""
+    for head in heads:
+        for event in cascade(forest, head):
+            copy_into(space.room.path[event], space.room.path[head])
+
+
+@inner
+def roots_under(space: Workspace, forest: Forest, node: int) -> np.ndarray:
+    """The exogenous events at or below a node, in order."""
+    room = space.room
+    found, count, level = np.empty(room.customers[node] + 1, np.int32), 0, room.level[node] - 1
+    for root in forest.roots[: forest.n_roots]:
+        found[count] = root
+        count += room.path[root, level] == node
+    return found[:count]

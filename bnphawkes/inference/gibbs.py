@@ -1,0 +1,115 @@
+"""The cascade move: detach an event with its descendants, and attach it anywhere it could have come from."""
+
+import math
+
+from bnphawkes.core.compiled import Generator, compiled, inner, pick
+from bnphawkes.inference.forest import Forest, bequeath, cascade, gather_cascades
+from bnphawkes.inference.rates import count_cause, kernel_gain
+from bnphawkes.inference.traces import excite, fade
+from bnphawkes.inference.workspace import (
+    Workspace,
+    accept,
+    confirm,
+    copy_into,
+    draw_decay,
+    list_choices,
+    pattern_of,
+    same,
+    shift,
+    weigh_marks,
+)
+from bnphawkes.priors.room import ROOT
+from bnphawkes.priors.seating import EXOGENOUS, draw_tables, log_seat_probability, seat, trace_path, unseat
+
+# A verdict of the judge costs a pass over the stream. So that a sweep stays linear, a change of seat
+# is taken to the judge with a chance of about this many over the stream's length.
+_HEARINGS_ACROSS_PATTERNS = 10_000.0
+_HEARINGS_WITHIN_A_PATTERN = 500.0
+
+
+@inner
+def _propose(space: Workspace, event: int, rng: Generator) -> bool:
+    """Draw a detached cascade's new place and write it to its head, unless its kernel terms object.
+
+    Those terms cost logarithms for each pattern, so the draw leaves them out and is then corrected.
+    """
+    room, rates, old = space.room, space.rates, pattern_of(space, event)
+    list_choices(space, event)
+    weigh_marks(space)
+    choice = pick(space.choice_weight[: space.n_choices], rng)
+    node, path = space.choice_node[choice], room.path[event]
+    new = node if room.level[node] == room.depth else ROOT
+    if new != old and not accept(kernel_gain(rates, new) - kernel_gain(rates, old), rng):
+        return False
+    trace_path(room, node, path)
+    for level in range(room.level[node], room.depth):
+        if room.customers[space.old_path[level]] == 0:
+            path[level] = space.old_path[level]  # it was alone there, so it can keep its label
+    if choice < space.n_exogenous:
+        draw_tables(room, event, rng)
+    else:
+        rates.cause[event] = draw_decay(space, event, node, rng)
+    return True
+
+
+@inner
+def _log_stand_in(space: Workspace, event: int, cause: int) -> float:
+    if space.exchangeable or cause != EXOGENOUS:
+        return 0.0
+    return log_seat_probability(space.room, event, False)
+
+
+@inner
+def _seat_stands(space: Workspace, event: int, old_cause: int, log_old_seat: float, rng: Generator) -> bool:
+    cause, stayed = space.rates.cause[event], same(space.room.path[event], space.old_path)
+    if (
+        space.exchangeable
+        or (cause != EXOGENOUS and old_cause != EXOGENOUS)
+        or (cause == old_cause and stayed)
+    ):
+        return True
+    hearings = _HEARINGS_WITHIN_A_PATTERN if stayed else _HEARINGS_ACROSS_PATTERNS
+    if rng.random() * space.n_events > hearings:
+        return False
+    return confirm(space, _log_stand_in(space, event, cause) - log_old_seat, rng)
+
+
+@inner
+def move_cascade(space: Workspace, forest: Forest, event: int, rng: Generator) -> None:
+    room, rates, head = space.room, space.rates, cascade(forest, event)[:1]
+    path, old_cause = room.path[event], rates.cause[event]
+    copy_into(space.old_path, path)
+    copy_into(space.old_tables, room.table[event])
+    count_cause(rates, event, pattern_of(space, event), -1)
+    if old_cause == EXOGENOUS:
+        unseat(room, event)
+    rates.cause[event] = EXOGENOUS
+    gather_cascades(space, forest, head)
+    shift(space, path, -1)
+
+    log_old_seat = _log_stand_in(space, event, old_cause)
+    if not (_propose(space, event, rng) and _seat_stands(space, event, old_cause, log_old_seat, rng)):
+        rates.cause[event] = old_cause
+        copy_into(path, space.old_path)
+        copy_into(room.table[event], space.old_tables)
+
+    shift(space, path, 1)
+    count_cause(rates, event, pattern_of(space, event), 1)
+    if rates.cause[event] == EXOGENOUS:
+        seat(room, event)
+    if not same(path, space.old_path):
+        bequeath(space, forest, head)
+
+
+@compiled
+def sweep_cascades(space: Workspace, forest: Forest, first: int, stop: int, rng: Generator) -> None:
+    """Move these events in order, with the traces run up to the first.
+
+    A move changes no earlier event and no later event's descendants, so the traces and the forest
+    hold throughout. Large cascades are costly and seldom move, so they are tried less often.
+    """
+    for event in range(first, stop):
+        fade(space.traces, event)
+        if forest.size[event] <= 4 or rng.random() * math.sqrt(forest.size[event]) < 2.0:
+            move_cascade(space, forest, event, rng)
+        excite(space.traces, event, pattern_of(space, event), 1.0)

@@ -1,0 +1,148 @@
+"""Where each hyperparameter lives in the workspace, and which terms of the log joint it touches."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from bnphawkes.core.compiled import compiled
+from bnphawkes.core.laws import Fixed
+from bnphawkes.inference.building import first_words
+from bnphawkes.inference.rates import base_terms, kernel_terms
+from bnphawkes.inference.slice_sampling import slice_sample
+from bnphawkes.inference.topics import count_counts, total_log_marginal
+from bnphawkes.inference.traces import rewind
+from bnphawkes.inference.workspace import Workspace, rate_terms, retrace
+from bnphawkes.models.stream import Stream
+from bnphawkes.priors.seating import replay, vacate
+
+
+class _Site(NamedTuple):
+    write: Callable[[float], None]
+    terms: Callable[[], float]
+
+
+class Hyperparameters:
+    """The current values, in the order of `Stream.hyperparameters`, kept in step with a workspace."""
+
+    def __init__(self, stream: Stream, space: Workspace, values: np.ndarray) -> None:
+        self.space, self.laws, self.values = (
+            space,
+            list(stream.hyperparameters.values()),
+            values.astype(float),
+        )
+        self.first_words = first_words(stream.items)
+        rates, topics, n_decays = space.rates, space.topics, len(stream.decays)
+        base, settings = partial(base_terms, rates, True), space.room.settings.reshape(-1)
+        self.sites = [
+            _Site(lambda shape: setattr(rates, "base_dispersion", 1.0 / shape), base),
+            _Site(partial(setattr, rates, "base_mean"), base),
+            _Site(
+                lambda shape: setattr(rates, "weight_dispersion", 1.0 / shape),
+                partial(self._kernel, 0, n_decays),
+            ),
+            *(
+                _Site(partial(rates.weight_mean.__setitem__, j), partial(self._kernel, j, j + 1))
+                for j in range(n_decays)
+            ),
+            *(_Site(partial(settings.__setitem__, i), self._seating) for i in range(len(settings))),
+            *(
+                _Site(partial(topics.smoothing.__setitem__, f), partial(self._tokens, f))
+                for f in range(len(topics.smoothing))
+            ),
+            *(
+                _Site(partial(topics.settings.__setitem__, i), self._vectors)
+                for i in range(len(topics.settings))
+            ),
+        ]
+        self._tallies: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        for site, value in zip(self.sites, self.values, strict=True):
+            site.write(value)
+        self._refresh_marks()
+
+    def update(self, rng: np.random.Generator) -> None:
+        """Slice-sample each value that is not fixed."""
+        self._tallies.clear()
+        for index, (site, law) in enumerate(zip(self.sites, self.laws, strict=True)):
+            if not isinstance(law, Fixed):
+                self.values[index] = slice_sample(self.values[index], law, partial(_terms_at, site), rng)
+                site.write(self.values[index])
+        self._refresh_marks()
+
+    def log_joint(self) -> float:
+        """The log density of the absorbed events, their latent history and the hyperparameters."""
+        space, topics = self.space, self.space.topics
+        self._tallies.clear()
+        rewind(space.traces)
+        timing = retrace(space) + rate_terms(space, True)
+        marks = self._vectors() + sum(self._tokens(field) for field in range(len(topics.smoothing)))
+        levels = -topics.start[space.n_events] * math.log(space.room.depth)
+        hyperpriors = sum(law.log_density(value) for law, value in zip(self.laws, self.values, strict=True))
+        return float(
+            timing
+            + self._seating()
+            + marks
+            + levels
+            + hyperpriors
+            + space.log_constant[: space.n_events].sum()
+        )
+
+    def _nodes(self) -> np.ndarray:
+        room = self.space.room
+        return np.concatenate([nodes[:count] for nodes, count in zip(room.nodes, room.n_nodes, strict=True)])
+
+    def _kernel(self, first: int, stop: int) -> float:
+        room = self.space.room
+        return kernel_terms(self.space.rates, room.nodes[-1, : room.n_nodes[-1]], first, stop, True)
+
+    def _seating(self) -> float:
+        cause = self.space.rates.cause[: self.space.n_events]
+        vacate(self.space.room, cause)
+        return replay(self.space.room, cause, True)
+
+    def _vectors(self) -> float:
+        return total_log_marginal(self.space.topics, self._nodes())
+
+    def _tokens(self, field: int) -> float:
+        topics, first, size = self.space.topics, self.first_words[field], np.diff(self.first_words)[field]
+        if field not in self._tallies:
+            self._tallies[field] = count_counts(topics, first, size), topics.totals[self._nodes(), field]
+        return _log_dirichlet_multinomial(*self._tallies[field], topics.smoothing[field], size)
+
+    def _refresh_marks(self) -> None:
+        topics, room = self.space.topics, self.space.room
+        if room.stateful:
+            self._seating()  # the prior's own state may depend on its settings
+        self._vectors()
+        for field, size in enumerate(np.diff(self.first_words)):
+            mass = topics.smoothing[field] * max(size, 1)
+            if mass != topics.prior_mass[field]:
+                topics.prior_mass[field] = mass
+                _fill_log_gamma(topics.log_gamma_word[field], topics.smoothing[field])
+                _fill_log_gamma(topics.log_gamma_total[field], mass)
+
+
+def _terms_at(site: _Site, value: float) -> float:
+    site.write(value)
+    return site.terms()
+
+
+def _fill_log_gamma(table: np.ndarray, offset: float) -> None:
+    """log Γ(offset + n), less a constant, which cancels wherever the table is used."""
+    np.cumsum(np.log(offset + np.arange(len(table) - 1)), out=table[1:])
+
+
+@compiled
+def _log_dirichlet_multinomial(
+    frequency: np.ndarray, totals: np.ndarray, smoothing: float, size: int
+) -> float:
+    result = 0.0
+    for count in range(1, len(frequency)):
+        if frequency[count]:
+            result += frequency[count] * (math.lgamma(smoothing + count) - math.lgamma(smoothing))
+    for total in totals:
+        if total:
+            result -= math.lgamma(smoothing * size + total) - math.lgamma(smoothing * size)
+    return result

@@ -1,0 +1,109 @@
+"""The order of a chain's work: stages of filtering and moving, then the draws."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from bnphawkes.core import InputError
+from bnphawkes.core.laws import Fixed
+from bnphawkes.inference.chain import Chain, ChainState
+from bnphawkes.models.history import History
+from bnphawkes.models.stream import Stream
+
+GROWTH = 1.25
+WARM_UP = 5
+
+
+@dataclass(frozen=True)
+class Options:
+    particles: int
+    chains: int
+    draws: int
+    moves: bool
+
+    def __post_init__(self) -> None:
+        for name, most in (("particles", 1_000_000), ("chains", 100_000), ("draws", 1_000_000)):
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or not 1 <= value <= most:
+                raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a chain leaves behind."""
+
+    state: ChainState
+    draws: list[History]
+    log_joint: np.ndarray  # [draw]; NaN where the draws come from a filter alone
+
+
+def default_draws(n_events: int) -> int:
+    """Short streams have cheap sweeps and wide posteriors, so they get more draws."""
+    return int(np.clip(200_000 // n_events, 20, 200))
+
+
+def stages(first: int, last: int) -> list[int]:
+    """The stream's length at each round of moves after `first` events, growing by at most `GROWTH`."""
+    lengths = [first]
+    while lengths[-1] < last:
+        lengths.append(min(max(lengths[-1] + 1, int(lengths[-1] * GROWTH)), last))
+    return lengths[1:]
+
+
+def rounds_at(n_events: int) -> int:
+    return 2
+
+
+def work(n_events: int, options: Options) -> int:
+    """Events that a chain will filter or sweep, for a progress bar."""
+    swept = sum(rounds_at(n) * n for n in stages(0, n_events)) + (WARM_UP + options.draws) * n_events
+    return n_events + swept * options.moves
+
+
+def first_state(stream: Stream, options: Options, rng: np.random.Generator) -> ChainState:
+    """Hyperparameters start as draws from their priors, which keeps the evidence unbiased.
+
+    Without moves they stay where they start, so those with a vague default prior start at its centre.
+    """
+    given = [
+        law
+        for part in (stream.model.prior, *stream.items.fields, *stream.items.vectors)
+        for law in part.given.values()
+    ]
+    values = [
+        law.draw(rng) if options.moves or isinstance(law, Fixed) or law in given else law.centre
+        for law in stream.hyperparameters.values()
+    ]
+    return ChainState.before_any_event(stream, np.array(values), rng)
+
+
+def run_chain(
+    stream: Stream, options: Options, seed: np.random.SeedSequence, tick: Callable[[int], None]
+) -> Run:
+    chain = Chain(stream, first_state(stream, options, np.random.default_rng(seed)), options.particles, tick)
+    with chain.own_tracebacks():
+        if not options.moves:
+            chain.filter(len(stream))
+            chain.reach_end()
+            draws = chain.draw_particles(options.draws)
+            chain.collapse()
+            return Run(chain.state(), draws, np.full(options.draws, np.nan))
+        for stop in stages(0, len(stream)):
+            chain.filter(stop)
+            if stop == len(stream):
+                chain.reach_end()
+            chain.collapse()
+            chain.move(rounds_at(stop))
+        chain.move(WARM_UP)
+        return take_draws(chain, options.draws)
+
+
+def take_draws(chain: Chain, n_draws: int) -> Run:
+    draws, log_joint = [], []
+    for _ in range(n_draws):
+        chain.move()
+        draws.append(chain.history())
+        log_joint.append(chain.hyperparameters.log_joint())
+    return Run(chain.state(), draws, np.array(log_joint))

@@ -1,0 +1,260 @@
+"""The topics' mark statistics, and the likelihood of a bag of marks under them.
+
+A topic is a node of the prior's tree. Each level has its own copy of the vocabulary, so that word
+`level × n_words + w` only ever meets topics of that level. The root is a topic that stays empty.
+"""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from bnphawkes.core.compiled import (
+    Bytes,
+    Callback,
+    Floats,
+    FloatTable,
+    Ints,
+    IntTable,
+    Longs,
+    Struct,
+    compiled,
+    inner,
+)
+from bnphawkes.inference.counts import COUNT, TOPIC, Counts, add_count, count_of
+from bnphawkes.marks.base import LOG_MARGINAL
+from bnphawkes.marks.items import VECTOR
+
+
+class Topics(Struct):
+    # The items, as in `marks.items.Items`, with the fields' vocabularies laid end to end.
+    start: Longs
+    field: Bytes
+    word: Ints
+    level: Bytes  # [item] latent: which topic on its event's path it came from
+    statistics: FloatTable  # [event, statistic]
+    n_words: int
+
+    # The mark model.
+    smoothing: Floats  # [field] η
+    prior_mass: Floats  # [field] η V
+    log_gamma_word: FloatTable  # [field, n] log Γ(η + n)
+    log_gamma_total: FloatTable  # [field, n] log Γ(η V + n)
+    settings: Floats
+    log_marginal: Annotated[Callback, lambda: LOG_MARGINAL]
+
+    # What each topic holds.
+    counts: Counts
+    totals: IntTable  # [topic, field]
+    n_vectors: Ints  # [topic]
+    sums: FloatTable  # [topic, statistic]
+    marginal: Floats  # [topic] `log_marginal` of its sums, if it has any vectors
+    empty_marginal: float
+    joined: Floats  # [statistic] scratch
+
+    # The bag: marks that have been gathered to be scored and moved together.
+    bag_size: int
+    bag_words: Ints
+    bag_fields: Bytes
+    bag_counts: Ints  # [word]
+    bag_totals: IntTable  # [level, field]
+    bag_vectors: Ints  # [level]
+    bag_sums: FloatTable  # [level, statistic]
+
+    # The topics to score the bag under, and the result.
+    n_wanted: int
+    wanted: Ints
+    wanted_level: Ints
+    place: Ints  # [topic] in `wanted`
+    gain: Floats  # [topic] log p(its level's part of the bag | topic) - log p(the same | a new topic)
+
+
+@inner
+def empty_bag(topics: Topics) -> None:
+    for entry in range(topics.bag_size):
+        topics.bag_counts[topics.bag_words[entry]] = 0
+    topics.bag_size = 0
+    for level in range(len(topics.bag_vectors)):
+        for field in range(len(topics.smoothing)):
+            topics.bag_totals[level, field] = 0
+        if topics.bag_vectors[level]:
+            topics.bag_vectors[level] = 0
+            topics.bag_sums[level] = 0.0
+
+
+@inner
+def add_to_bag(topics: Topics, event: int) -> None:
+    counts, size = topics.bag_counts, topics.bag_size
+    for item in range(topics.start[event], topics.start[event + 1]):
+        level, field = topics.level[item], topics.field[item]
+        if field == VECTOR:
+            topics.bag_vectors[level] += 1
+            _add_scaled(topics.bag_sums[level], topics.statistics[event], 1)
+        else:
+            word = level * topics.n_words + topics.word[item]
+            topics.bag_words[size], topics.bag_fields[size] = word, field
+            size += counts[word] == 0
+            counts[word] += 1
+            topics.bag_totals[level, field] += 1
+    topics.bag_size = size
+
+
+@inner
+def _add_scaled(target: np.ndarray, values: np.ndarray, sign: int) -> None:
+    for index in range(len(target)):
+        target[index] += sign * values[index]
+
+
+@inner
+def _shift_vectors(topics: Topics, topic: int, count: int, sums: np.ndarray, sign: int) -> None:
+    topics.n_vectors[topic] += sign * count
+    if topics.n_vectors[topic] == 0:
+        topics.sums[topic] = 0.0  # exactly, whatever rounding has left
+    else:
+        _add_scaled(topics.sums[topic], sums, sign)
+        topics.marginal[topic] = topics.log_marginal(topics.sums[topic], topics.settings)
+
+
+@inner
+def shift_bag(topics: Topics, path: np.ndarray, sign: int) -> None:
+    """Add the bag to the topics on a path, or with a sign of -1 take it out of them."""
+    for entry in range(topics.bag_size):
+        word = topics.bag_words[entry]
+        topic = path[0 if word < topics.n_words else word // topics.n_words]
+        add_count(topics.counts, word, topic, sign * topics.bag_counts[word])
+    for level in range(len(path)):
+        for field in range(len(topics.smoothing)):
+            topics.totals[path[level], field] += sign * topics.bag_totals[level, field]
+        if topics.bag_vectors[level]:
+            _shift_vectors(topics, path[level], topics.bag_vectors[level], topics.bag_sums[level], sign)
+
+
+@inner
+def shift_item(topics: Topics, event: int, item: int, path: np.ndarray, sign: int) -> None:
+    level, field = topics.level[item], topics.field[item]
+    if field == VECTOR:
+        _shift_vectors(topics, path[level], 1, topics.statistics[event], sign)
+    else:
+        add_count(topics.counts, level * topics.n_words + topics.word[item], path[level], sign)
+        topics.totals[path[level], field] += sign
+
+
+@inner
+def log_vector_predictive(topics: Topics, topic: int, sums: np.ndarray) -> float:
+    held, joined = topics.sums[topic], topics.joined
+    for index in range(len(joined)):
+        joined[index] = held[index] + sums[index]
+    before = topics.marginal[topic] if topics.n_vectors[topic] else topics.empty_marginal
+    return topics.log_marginal(joined, topics.settings) - before
+
+
+@inner
+def token_predictive(topics: Topics, item: int, level: int, topic: int) -> float:
+    field = topics.field[item]
+    count = count_of(topics.counts, level * topics.n_words + topics.word[item], topic)
+    return (count + topics.smoothing[field]) / (topics.totals[topic, field] + topics.prior_mass[field])
+
+
+@inner
+def is_wanted(topics: Topics, topic: int) -> bool:
+    return topics.place[topic] < topics.n_wanted and topics.wanted[topics.place[topic]] == topic
+
+
+@inner
+def want(topics: Topics, topic: int, level: int) -> None:
+    index = topics.n_wanted
+    topics.place[topic], topics.wanted[index], topics.wanted_level[index] = index, topic, level
+    topics.n_wanted = index + 1
+
+
+@inner
+def score_bag(topics: Topics) -> float:
+    """Set the `gain` of each wanted topic. Returns the bag's log likelihood under new topics."""
+    wanted, levels, gain = topics.wanted[: topics.n_wanted], topics.wanted_level, topics.gain
+    for topic in wanted:
+        gain[topic] = 0.0
+    baseline = _score_words(topics, wanted)
+    for level in range(len(topics.bag_vectors)):
+        for field in range(len(topics.smoothing)):
+            table, length = topics.log_gamma_total[field], topics.bag_totals[level, field]
+            new = table[0] - table[length]
+            baseline += new
+            for index, topic in enumerate(wanted):
+                if levels[index] == level:
+                    total = topics.totals[topic, field]
+                    gain[topic] += table[total] - table[total + length] - new
+        if topics.bag_vectors[level]:
+            new = log_vector_predictive(topics, 0, topics.bag_sums[level])
+            baseline += new
+            for index, topic in enumerate(wanted):
+                if levels[index] == level:
+                    gain[topic] += log_vector_predictive(topics, topic, topics.bag_sums[level]) - new
+    return baseline
+
+
+@inner
+def _score_words(topics: Topics, wanted: np.ndarray) -> float:
+    """The Dirichlet-multinomial's numerators. A topic that never used a word gains nothing by it."""
+    counts, gain, baseline = topics.counts, topics.gain, 0.0
+    for entry in range(topics.bag_size):
+        word = topics.bag_words[entry]
+        table, repeats = topics.log_gamma_word[topics.bag_fields[entry]], topics.bag_counts[word]
+        shifted = table[repeats:]
+        new = shifted[0] - table[0]
+        baseline += new
+        if counts.size[word] <= 5 * len(wanted):
+            slots = counts.slots[counts.region[word] : counts.region[word] + counts.size[word]]
+            for slot in range(len(slots)):
+                count = np.uint32(slots[slot, COUNT])
+                gain[np.uint32(slots[slot, TOPIC])] += shifted[count] - table[count] - new
+        else:
+            for topic in wanted:
+                count = count_of(counts, word, topic)
+                gain[topic] += shifted[count] - table[count] - new
+    return baseline
+
+
+@inner
+def weigh_levels(topics: Topics, event: int, item: int, path: np.ndarray, weights: np.ndarray) -> float:
+    """Write the probability that an uncounted item came from each topic on a path.
+
+    Returns the log of the sum of its likelihoods under them.
+    """
+    total, scale = 0.0, 0.0
+    if topics.field[item] == VECTOR:
+        scale = -math.inf
+        for level in range(len(path)):
+            weights[level] = log_vector_predictive(topics, path[level], topics.statistics[event])
+            scale = max(scale, weights[level])
+    for level in range(len(path)):
+        if topics.field[item] == VECTOR:
+            weights[level] = math.exp(weights[level] - scale)
+        else:
+            weights[level] = token_predictive(topics, item, level, path[level])
+        total += weights[level]
+    for level in range(len(path)):
+        weights[level] /= total
+    return scale + math.log(total)
+
+
+@compiled
+def total_log_marginal(topics: Topics, nodes: np.ndarray) -> float:
+    """Recompute these topics' marginals under the current settings, and sum them."""
+    topics.empty_marginal = topics.log_marginal(topics.sums[0], topics.settings)
+    total = 0.0
+    for topic in nodes:
+        if topics.n_vectors[topic]:
+            topics.marginal[topic] = topics.log_marginal(topics.sums[topic], topics.settings)
+            total += topics.marginal[topic] - topics.empty_marginal
+    return total
+
+
+@compiled
+def count_counts(topics: Topics, first_word: int, n_words: int) -> np.ndarray:
+    """[n] how many pairs of a topic and one of these words have a count of n."""
+    counts, frequency = topics.counts, np.zeros(topics.log_gamma_word.shape[1], np.int64)
+    for level in range(len(topics.bag_vectors)):
+        for word in range(level * topics.n_words + first_word, level * topics.n_words + first_word + n_words):
+            for slot in range(counts.region[word], counts.region[word] + counts.size[word]):
+                frequency[counts.slots[slot, COUNT]] += 1
+    return frequency

@@ -1,0 +1,255 @@
+"""One latent history with all its statistics, and the steps that the filter and the moves share."""
+
+import math
+
+import numpy as np
+
+from bnphawkes.core.compiled import Floats, Generator, Ints, Struct, compiled, inner, pick
+from bnphawkes.inference.rates import (
+    Rates,
+    add_to_bundle,
+    arrive,
+    base_intensity,
+    base_terms,
+    count_cause,
+    empty_bundle,
+    kernel_terms,
+    refresh,
+    shift_bundle,
+    weight_with_bundle,
+)
+from bnphawkes.inference.topics import (
+    Topics,
+    add_to_bag,
+    empty_bag,
+    is_wanted,
+    score_bag,
+    shift_bag,
+    shift_item,
+    want,
+)
+from bnphawkes.inference.traces import ABSENT, Traces, excite, fade, find_entry
+from bnphawkes.priors.room import ROOT, Room
+from bnphawkes.priors.seating import EXOGENOUS, list_destinations, replay, vacate
+
+
+class Workspace(Struct):
+    room: Room
+    topics: Topics
+    rates: Rates
+    traces: Traces
+    n_events: int  # absorbed so far
+    log_constant: Floats  # [event] the terms of the log joint that no latent variable touches
+
+    # Under a prior that is not exchangeable, moves are proposed under a stand-in, then judged.
+    exchangeable: bool
+    judge: Room  # empty between verdicts
+    log_prior: float  # of the current seating, as the judge has it
+
+    # Where one event could go: first to the prior's destinations, then to patterns that excite it.
+    n_choices: int
+    n_exogenous: int
+    choice_node: Ints
+    choice_weight: Floats
+    likelihood: Floats  # [node] of the bag, over exp(log_scale)
+    log_scale: float
+    by_decay: Floats  # scratch
+    by_level: Floats  # scratch
+    path: Ints  # scratch
+    old_path: Ints
+    old_tables: Ints
+
+
+@inner
+def pattern_of(space: Workspace, event: int) -> int:
+    return space.room.path[event, space.room.depth - 1]
+
+
+@inner
+def copy_into(target: np.ndarray, values: np.ndarray) -> None:
+    """Slice assignment checks shapes and overlap, which is slow to run and slower to compile."""
+    for index in range(len(values)):
+        target[index] = values[index]
+
+
+@inner
+def same(first: np.ndarray, second: np.ndarray) -> bool:
+    differences = 0
+    for index in range(len(first)):
+        differences |= first[index] ^ second[index]
+    return differences == 0
+
+
+@inner
+def begin_gathering(space: Workspace) -> None:
+    empty_bag(space.topics)
+    empty_bundle(space.rates)
+    space.topics.n_wanted = 0
+
+
+@inner
+def gather(space: Workspace, event: int) -> None:
+    """Add an event to those that are scored and moved together, with its cause if it was triggered."""
+    add_to_bag(space.topics, event)
+    add_to_bundle(space.rates, event)
+
+
+@inner
+def shift(space: Workspace, path: np.ndarray, sign: int) -> None:
+    """Add the gathered events to a pattern and its topics, or with a sign of -1 take them out."""
+    shift_bag(space.topics, path, sign)
+    shift_bundle(space.rates, path[len(path) - 1], sign)
+
+
+@inner
+def _excitation(space: Workspace, entry: int, decay: int) -> float:
+    weight = weight_with_bundle(space.rates, space.traces.pattern[entry], decay)
+    return weight * space.rates.decays[decay] * space.traces.trace[entry, decay]
+
+
+@inner
+def list_choices(space: Workspace, event: int) -> float:
+    """Weigh each choice by its intensity: μ_u × prior if exogenous, else λ_uk. Returns λ_u."""
+    rates, traces, nodes, weights = space.rates, space.traces, space.choice_node, space.choice_weight
+    count = space.n_exogenous = list_destinations(space.room, event, nodes, weights)
+    total = base_intensity(rates, event)
+    for choice in range(count):
+        weights[choice] *= total
+    channel = traces.channel[event]
+    for entry in range(traces.first[channel], traces.stop[channel]):
+        refresh(rates, traces.pattern[entry])
+        intensity = 0.0
+        for decay in range(len(rates.decays)):
+            intensity += _excitation(space, entry, decay)
+        nodes[count], weights[count] = traces.pattern[entry], intensity
+        total += intensity
+        count += 1
+    space.n_choices = count
+    return total
+
+
+@inner
+def _score_choices(space: Workspace) -> None:
+    room, topics = space.room, space.topics
+    topics.n_wanted = 0
+    for choice in range(space.n_choices):
+        node = space.choice_node[choice]
+        while node != ROOT and not is_wanted(topics, node):
+            want(topics, node, room.level[node] - 1)
+            node = room.parent[node]
+    want(topics, ROOT, -1)
+    baseline = score_bag(topics)
+    topics.gain[ROOT] = 0.0
+    wanted, likelihood = topics.wanted[: topics.n_wanted], space.likelihood
+    for topic in wanted:
+        gain, node = topics.gain[topic], room.parent[topic]
+        while node != ROOT:
+            gain, node = gain + topics.gain[node], room.parent[node]
+        likelihood[topic] = gain
+    best = -math.inf
+    for choice in range(space.n_choices):
+        if space.choice_weight[choice] > 0.0:
+            best = max(best, likelihood[space.choice_node[choice]])
+    for topic in wanted:
+        likelihood[topic] = math.exp(min(likelihood[topic] - best, 600.0))
+    space.log_scale = baseline + best
+
+
+@inner
+def weigh_marks(space: Workspace) -> None:
+    """Multiply each choice's weight by the bag's likelihood there, over exp(`log_scale`).
+
+    The likelihoods are kept until the next gathering, so particles that agree on the topics share them.
+    """
+    nodes, weights, scored = space.choice_node[: space.n_choices], space.choice_weight, True
+    for node in nodes:
+        scored &= is_wanted(space.topics, node)
+    if not scored:
+        _score_choices(space)
+    for choice, node in enumerate(nodes):
+        weights[choice] *= space.likelihood[node]
+
+
+@inner
+def draw_decay(space: Workspace, event: int, pattern: int, rng: Generator) -> int:
+    """Draw the decay through which a pattern triggered an event."""
+    entry = find_entry(space.traces, space.traces.channel[event], pattern)
+    if entry == ABSENT:  # it hovered at the tolerance
+        return space.traces.slowest
+    refresh(space.rates, pattern)
+    for decay in range(len(space.by_decay)):
+        space.by_decay[decay] = _excitation(space, entry, decay)
+    return pick(space.by_decay, rng)
+
+
+@inner
+def absorb(space: Workspace, event: int) -> None:
+    """Count an event, whose path and cause are set, in the topics and the rates."""
+    topics, rates, pattern = space.topics, space.rates, pattern_of(space, event)
+    for item in range(topics.start[event], topics.start[event + 1]):
+        shift_item(topics, event, item, space.room.path[event], 1)
+    empty_bundle(rates)
+    add_to_bundle(rates, event)
+    shift_bundle(rates, pattern, 1)
+    empty_bundle(rates)
+    if rates.cause[event] == EXOGENOUS:
+        count_cause(rates, event, pattern, 1)
+
+
+@compiled
+def restore(space: Workspace, n_events: int) -> None:
+    """Rebuild the statistics of an empty workspace from the paths and causes of its first events."""
+    replay(space.room, space.rates.cause[:n_events], False)
+    for event in range(n_events):
+        arrive(space.rates, event)
+        absorb(space, event)
+    space.n_events = n_events
+
+
+@compiled
+def retrace(space: Workspace) -> float:
+    """Run rewound traces through the events. Returns the log joint's terms for their lags and pace."""
+    traces, total = space.traces, 0.0
+    for event in range(space.n_events):
+        fade(traces, event)
+        pattern, cause = pattern_of(space, event), space.rates.cause[event]
+        if cause == EXOGENOUS:
+            total += math.log(space.rates.pace[event])
+        else:
+            entry = find_entry(traces, traces.channel[event], pattern)
+            total += math.log(traces.decays[cause] * (0.0 if entry == ABSENT else traces.trace[entry, cause]))
+        excite(traces, event, pattern, 1.0)
+    return total
+
+
+@compiled
+def rate_terms(space: Workspace, with_counts: bool) -> float:
+    """The log joint's terms for every base rate and kernel weight, as of now."""
+    room, rates = space.room, space.rates
+    patterns = room.nodes[room.depth - 1, : room.n_nodes[room.depth - 1]]
+    return base_terms(rates, with_counts) + kernel_terms(rates, patterns, 0, len(rates.decays), with_counts)
+
+
+@compiled
+def judge_seating(space: Workspace) -> float:
+    cause = space.rates.cause[: space.n_events]
+    log_prior = replay(space.judge, cause, True)
+    vacate(space.judge, cause)
+    return log_prior
+
+
+@inner
+def accept(log_ratio: float, rng: Generator) -> bool:
+    return log_ratio >= 0.0 or rng.random() < math.exp(log_ratio)
+
+
+@inner
+def confirm(space: Workspace, log_stand_in_ratio: float, rng: Generator) -> bool:
+    """Metropolis-correct a change of seats that was accepted under the stand-in prior."""
+    if space.exchangeable:
+        return True
+    log_prior = judge_seating(space)
+    if not accept(log_prior - space.log_prior - log_stand_in_ratio, rng):
+        return False
+    space.log_prior = log_prior
+    return True

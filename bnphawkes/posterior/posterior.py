@@ -1,0 +1,130 @@
+"""The result of a fit."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnphawkes.core import Events, InputError
+from bnphawkes.inference.schedule import Options, Run
+from bnphawkes.models.history import History
+from bnphawkes.models.mixture import HawkesMixture
+from bnphawkes.models.stream import Stream
+from bnphawkes.posterior.consensus import by_size, compact, vote
+from bnphawkes.posterior.summary import INTERVAL, pattern_table, sample_patterns
+from bnphawkes.priors.seating import EXOGENOUS
+
+
+class Posterior:
+    """Draws of the hidden patterns, and summaries of them. Rows are in the input's order.
+
+    Intervals hold 90% of the posterior. Time is in the events' unit, or in days for dates.
+    """
+
+    def __init__(self, events: Events, stream: Stream, options: Options, runs: list[Run]) -> None:
+        self.events, self.stream, self.options, self.runs = events, stream, options, runs
+
+    @property
+    def model(self) -> HawkesMixture:
+        return self.stream.model
+
+    @property
+    def draws(self) -> list[History]:
+        """Every chain's latent histories, in the order of `stream`."""
+        return [history for run in self.runs for history in run.draws]
+
+    @property
+    def log_evidence(self) -> float:
+        """The log of an unbiased estimate of the evidence, and so a stochastic lower bound on its log."""
+        logs = [run.state.log_evidence for run in self.runs]
+        return float(np.logaddexp.reduce(logs) - np.log(len(logs)))
+
+    @cached_property
+    def reference(self) -> History:
+        """The draw that the others are aligned to: the last of the chain that fits best."""
+        return max(
+            self.runs, key=lambda run: np.nan_to_num(run.log_joint.mean(), nan=run.state.log_evidence)
+        ).draws[-1]
+
+    @cached_property
+    def stream_labels(self) -> np.ndarray:
+        """`labels` in the order of `stream`."""
+        return by_size(vote(self.reference.pattern, [history.pattern for history in self.draws]))
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each row's pattern, by the draws' vote. Patterns are numbered from the largest."""
+        return self.in_input_order(self.stream_labels)
+
+    @cached_property
+    def p_exogenous(self) -> np.ndarray:
+        """The probability that no earlier event triggered each row."""
+        draws = self.draws
+        return self.in_input_order(
+            sum(history.cause == EXOGENOUS for history in draws) / np.float64(len(draws))
+        )
+
+    def coclustering(self, rows: Any = None, level: int | None = None) -> np.ndarray:
+        """[row, row] the probability of sharing a pattern, or under a nested prior a node at `level`."""
+        try:
+            positions = self.in_input_order(np.arange(len(self.stream)))[
+                slice(None) if rows is None else np.asarray(rows)
+            ]
+        except IndexError as error:
+            raise InputError(f"rows must be row numbers or a mask: {error}.") from None
+        if positions.ndim != 1 or len(positions) > MAX_COCLUSTERED:
+            raise InputError(f"rows must list at most {MAX_COCLUSTERED:,} rows.")
+        shared, column = np.zeros((len(positions), len(positions))), self.check_level(level) - 1
+        for history in self.draws:
+            nodes = history.path[positions, column]
+            shared += nodes[:, None] == nodes
+        return shared / len(self.draws)
+
+    @cached_property
+    def pattern_samples(self) -> tuple[np.ndarray, np.ndarray]:
+        """Sizes [draw, pattern] and kernel weights [sample, pattern, decay], in the order of the labels."""
+        return sample_patterns(self.stream, compact(self.stream_labels), self.draws)
+
+    @cached_property
+    def patterns(self) -> pd.DataFrame:
+        """A row for each pattern: its size, top words, branching ratio, time scale, and first and last event."""
+        p_exogenous = self.p_exogenous[self.stream.order]
+        return pattern_table(self.events, self.stream, self.stream_labels, p_exogenous, *self.pattern_samples)
+
+    @property
+    def branching_ratio(self) -> float:
+        """The expected number of events that an event triggers, averaged over the events."""
+        return float(np.average(self.patterns["branching_ratio"], weights=self.patterns["size"]))
+
+    @property
+    def hyperparameters(self) -> pd.DataFrame:
+        """The median and interval of each hyperparameter."""
+        values = np.array([history.hyperparameters for history in self.draws])
+        quantiles = np.quantile(values, (0.5, *INTERVAL), axis=0, method="nearest").T
+        return pd.DataFrame(quantiles, list(self.stream.hyperparameters), ["median", "low", "high"])
+
+    def in_input_order(self, values: np.ndarray) -> np.ndarray:
+        """One value for each event of `stream`, rearranged to follow the input's rows."""
+        rows = np.empty_like(values)
+        rows[self.stream.order] = values
+        return rows
+
+    def check_level(self, level: int | None) -> int:
+        depth = self.model.prior.depth
+        if level is not None and level not in range(1, depth + 1):
+            raise InputError(f"level must be from 1 to the prior's depth, {depth}, not {level!r}.")
+        return depth if level is None else level
+
+    def __repr__(self) -> str:
+        table = self.patterns
+        shown = table.filter(regex="^(size|top_.*|mean_.*|branching_ratio|time_scale)$").head(10)
+        return (
+            f"Posterior of {self.model.prior!r}: {len(table):,} patterns in {len(self.stream):,} events, "
+            f"{self.p_exogenous.mean():.0%} exogenous, log evidence {self.log_evidence:,.1f}\n"
+            + shown.to_string(float_format="{:.3g}".format, max_colwidth=50)
+            + (f"\n... and {len(table) - len(shown):,} more" if len(table) > len(shown) else "")
+        )
+
+
+MAX_COCLUSTERED = 20_000

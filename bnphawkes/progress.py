@@ -1,0 +1,70 @@
+"""Running chains side by side, with a progress bar, and stopping them all when one fails or on Ctrl-C."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from numba.core import event
+
+T = TypeVar("T")
+Tick = Callable[[int], None]
+
+
+class _Stopped(Exception):
+    pass
+
+
+class _CompileNotice(event.Listener):
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__name__ == "filter_events":
+            self.said = True
+            logging.getLogger(__package__).warning(
+                "Compiling the sampler. This takes about half a minute, once."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
+
+
+@contextmanager
+def _bar(label: str, total: int, shown: bool | None) -> Iterator[Tick]:
+    if shown is False:
+        yield lambda amount: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    hidden = shown is None and not (console.is_terminal or console.is_jupyter)
+    with Progress(console=console, disable=hidden, transient=shown is None) as progress:
+        task = progress.add_task(label, total=total)
+        yield lambda amount: progress.advance(task, amount)
+
+
+def side_by_side(
+    jobs: Sequence[Callable[[Tick], T]], label: str, total: int, progress: bool | None
+) -> list[T]:
+    """Run jobs on threads. Each is handed a function to call, often, with the work it has done."""
+    stop = threading.Event()
+    with _bar(label, total, progress) as advance:
+
+        def tick(amount: int) -> None:
+            if stop.is_set():
+                raise _Stopped
+            advance(amount)
+
+        try:
+            return Parallel(min(len(jobs), os.cpu_count() or 1), require="sharedmem")(
+                delayed(job)(tick) for job in jobs
+            )
+        finally:
+            stop.set()
