@@ -1,6 +1,7 @@
 """`fit`: from a model and events to a posterior."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,9 +9,12 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.inference.chain import ChainState
 from bnphawkes.inference.schedule import Options, Run, default_draws, run_chain, work
 from bnphawkes.models.mixture import HawkesMixture
-from bnphawkes.models.stream import Stream, prepare
+from bnphawkes.models.stream import prepare
 from bnphawkes.posterior import Posterior
 from bnphawkes.progress import side_by_side
+
+if TYPE_CHECKING:
+    from bnphawkes.models.program import Program
 
 
 def fit(
@@ -42,6 +46,7 @@ def fit(
         raise InputError(f"backend must be 'numba' or 'pyro', not {backend!r}.")
     if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
         raise InputError(f"seed must be a whole number that is not negative, not {seed!r}.")
+    seed = int(np.random.default_rng().integers(2**63)) if seed is None else seed
     stream = prepare(model, events, seed)
     options = Options(
         particles={"numba": 8, "pyro": 100}[backend] if particles is None else particles,
@@ -51,7 +56,7 @@ def fit(
     )
     seeds = np.random.SeedSequence(seed).spawn(chains)
     if backend == "pyro":
-        runs = [_run_pyro(stream, options, chain_seed) for chain_seed in seeds]
+        runs = [_run_pyro(model.program(events, seed), options, chain_seed) for chain_seed in seeds]
     else:
         _refuse_what_the_engine_cannot_do(model, options)
         jobs = [partial(run_chain, stream, options, chain_seed) for chain_seed in seeds]
@@ -69,11 +74,11 @@ def _refuse_what_the_engine_cannot_do(model: HawkesMixture, options: Options) ->
         )
 
 
-def _run_pyro(stream: Stream, options: Options, seed: np.random.SeedSequence) -> Run:
+def _run_pyro(program: "Program", options: Options, seed: np.random.SeedSequence) -> Run:
     from bnphawkes.inference.reference import run_pyro_filter
 
     rng = np.random.default_rng(seed)
-    draws, log_evidence = run_pyro_filter(stream, options.particles, options.draws, rng)
+    draws, log_evidence = run_pyro_filter(program, options.particles, options.draws, rng)
     return Run(
         ChainState(draws[-1], log_evidence, dict(rng.bit_generator.state)), draws, np.full(len(draws), np.nan)
     )

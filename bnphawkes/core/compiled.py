@@ -45,7 +45,9 @@ def _dispatcher(function: Callback, **options: Any) -> Any:
 
     # Left alone, numba compiles a function again for each width of integer and each literal.
     def widened(arguments: Any, named: Any) -> Any:
-        return template([types.int64 if isinstance(a, types.Integer) else types.unliteral(a) for a in arguments], named)
+        return template(
+            [types.int64 if isinstance(a, types.Integer) else types.unliteral(a) for a in arguments], named
+        )
 
     dispatcher.get_call_template = widened
     return dispatcher
@@ -81,7 +83,9 @@ def callback(function: Callback, signature: Any) -> Callback:
     except (NumbaError, UnsupportedBytecodeError) as error:
         lines = [line for line in str(error).splitlines() if line.strip() and "mode pipeline" not in line]
         logging.getLogger(_PACKAGE).warning(
-            "%s runs interpreted, which is slow, as numba cannot compile it: %s", function.__qualname__, lines[0]
+            "%s runs interpreted, which is slow, as numba cannot compile it: %s",
+            function.__qualname__,
+            lines[0],
         )
         return interpreted(function, signature)
     return cast(Callback, dispatcher)
@@ -167,7 +171,9 @@ class Struct:
         header = np.zeros(4 * len(layout), np.int64)
         self.__dict__.update(_header=header, _reals=header.view(np.float64), _address=header.ctypes.data)
         _INSTANCES[self._address] = self
-        missing = [n for n, (kind, _) in layout.items() if n not in fields and not isinstance(kind, types.Number)]
+        missing = [
+            n for n, (kind, _) in layout.items() if n not in fields and not isinstance(kind, types.Number)
+        ]
         if missing:
             raise TypeError(f"{type(self).__name__} lacks {missing}")
         for name, value in fields.items():

@@ -73,7 +73,9 @@ class Tokens(Marks):
         self.explicit = vocabulary is not None
         self.vocabulary = [] if vocabulary is None else [str(token) for token in vocabulary]
         self.waiting: dict[str, int] = {}  # tokens seen too seldom, so far, to join the vocabulary
-        if isinstance(vocabulary, str) or len(set(self.vocabulary)) < max(len(self.vocabulary), self.explicit):
+        if isinstance(vocabulary, str) or len(set(self.vocabulary)) < max(
+            len(self.vocabulary), self.explicit
+        ):
             raise InputError("vocabulary must be a list of distinct entries, with at least one.")
 
     @property

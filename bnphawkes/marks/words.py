@@ -42,7 +42,9 @@ class Words(Tokens):
         split = pc.utf8_split_whitespace(pa.array(self.column(events, self.role), pa.large_string()))
         chunks = pc.dictionary_encode(split.flatten())
         tokens: dict[str, int] = {}
-        pieces = [[tokens.setdefault(w, len(tokens)) for w in words] for words in self._words(chunks.dictionary)]
+        pieces = [
+            [tokens.setdefault(w, len(tokens)) for w in words] for words in self._words(chunks.dictionary)
+        ]
         lookup = pa.array(pieces, pa.large_list(pa.int64())).take(chunks.indices)
         rows = pc.list_parent_indices(split).to_numpy()[pc.list_parent_indices(lookup).to_numpy()]
         codes = lookup.flatten().to_numpy()
@@ -56,7 +58,9 @@ class Words(Tokens):
         plain = pc.replace_substring_regex(pc.replace_substring_regex(plain, _LINK, ""), _NOT_A_WORD, " ")
         words = [_pair_characters(chunk).split() for chunk in plain.to_pylist()]
         if not self.explicit:
-            return [[w for w in ws if w not in STOP_WORDS and (len(w) > 1 or not w.isascii())] for ws in words]
+            return [
+                [w for w in ws if w not in STOP_WORDS and (len(w) > 1 or not w.isascii())] for ws in words
+            ]
         spelling = {word.lower(): word for word in self.vocabulary} | {word: word for word in self.vocabulary}
         return [
             [spelling[chunk]] if chunk in spelling else [spelling.get(word, word) for word in pieces]

@@ -24,7 +24,9 @@ class Exposure:
         changes = np.diff(self.presence[order], prepend=0.0)
         first = np.flatnonzero(np.diff(account[order], prepend=-1))
         changes[first] = self.presence[order[first]] - self.first_presence[account[order[first]]]
-        since = np.bincount(account[order], changes * (self.end - self.clock[order]), len(self.first_presence))
+        since = np.bincount(
+            account[order], changes * (self.end - self.clock[order]), len(self.first_presence)
+        )
         return self.first_presence * self.end + since
 
 

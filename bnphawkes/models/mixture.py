@@ -42,7 +42,9 @@ class HawkesMixture:
         if not isinstance(self.prior, Prior):
             raise InputError(f"prior must be an instance of a prior, such as CRP(), not {prior!r}.")
         if not isinstance(self.kernel, Exponential):
-            raise InputError(f"kernel must be Exponential(...), whose decays can follow a power law, not {kernel!r}.")
+            raise InputError(
+                f"kernel must be Exponential(...), whose decays can follow a power law, not {kernel!r}."
+            )
         if not isinstance(self.base_rate, Gamma | Fixed | None):
             raise InputError(f"base_rate must be a number or a Gamma distribution, not {base_rate!r}.")
         if not isinstance(marks, Marks | None):

@@ -58,13 +58,17 @@ class Stream:
 def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
     """Order the events, spread their ties by the seed, and settle what the model takes from them."""
     if not isinstance(events, Events):
-        raise InputError(f"events must come from read_events or Events.from_arrays, not be a {type(events).__name__}.")
+        raise InputError(
+            f"events must come from read_events or Events.from_arrays, not be a {type(events).__name__}."
+        )
     if len(events) == 0:
         raise InputError("There are no events to fit.")
     line = timeline(events, np.random.default_rng(seed))
     closes = np.cumsum(line.end - line.start)
     if closes[-1] <= 0:
-        raise InputError("The events span no time. Give the window in which they were recorded as start= and end=.")
+        raise InputError(
+            "The events span no time. Give the window in which they were recorded as start= and end=."
+        )
     opens = np.concatenate([[0.0], closes[:-1]])
     time = line.time - line.start[line.sequence] + opens[line.sequence]
 
@@ -96,7 +100,9 @@ def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
         decays=decays,
         rate_laws=_base_laws(model.base_rate, typical_rate, len(users) // n_accounts)
         | _weight_laws(model.kernel.weight, len(decays)),
-        log_user=log_user_shares(user, len(users), share_concentration(model)) if shared else np.zeros(len(user)),
+        log_user=log_user_shares(user, len(users), share_concentration(model))
+        if shared
+        else np.zeros(len(user)),
     )
 
 
