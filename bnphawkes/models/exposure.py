@@ -18,6 +18,12 @@ class Exposure:
     first_presence: np.ndarray  # [account] its presence before its first event
     end: float  # the clock at the end of the stream
 
+    def last_presence(self, account: np.ndarray) -> np.ndarray:
+        """[account] its presence at the end of the stream, which later data starts from."""
+        last = np.full(len(self.first_presence), -1)
+        np.maximum.at(last, account, np.arange(len(account)))
+        return np.where(last < 0, self.first_presence, self.presence[last])
+
     def totals(self, account: np.ndarray) -> np.ndarray:
         """[account] exposure over the whole stream."""
         order = np.argsort(account, kind="stable")

@@ -11,8 +11,10 @@ from bnphawkes.core.laws import Fixed, Gamma, Law, LogNormal
 from bnphawkes.core.timeline import timeline
 from bnphawkes.marks.items import Items, encode, marks_for
 from bnphawkes.models import exposure
+from bnphawkes.models.cycle import FLAT, Cycle
 from bnphawkes.models.exposure import Exposure
 from bnphawkes.models.mixture import HawkesMixture
+from bnphawkes.models.newcomers import Newcomers, count_newcomers
 from bnphawkes.models.time_scales import decay_grid
 
 
@@ -36,6 +38,9 @@ class Stream:
     decays: np.ndarray
     rate_laws: dict[str, Law]  # base_shape, base_mean, weight_shape, and weight_mean_j for each decay
     log_user: np.ndarray  # [event] under shared excitation, the log probability of its user
+    log_quiet: np.ndarray  # [event] the log probability of no newcomer since the one before; 0 if fitted
+    cycle: Cycle
+    newcomers: Newcomers
 
     def __len__(self) -> int:
         return len(self.time)
@@ -83,6 +88,7 @@ def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
     decays = decay_grid(time, channel, window, line.resolution) if given is None else np.array(given, float)
     exposed = exposure.constant(time, float(closes[-1]), n_accounts)
     typical_rate = len(time) / exposed.totals(account).sum()
+    axis = (np.arange(len(user)), len(user)) if shared else (exposed.clock, exposed.end)
     return Stream(
         model=model,
         order=line.order,
@@ -103,6 +109,9 @@ def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
         log_user=log_user_shares(user, len(users), share_concentration(model))
         if shared
         else np.zeros(len(user)),
+        log_quiet=np.zeros(len(user)),
+        cycle=FLAT,
+        newcomers=count_newcomers(user, *axis, expected=model.base_rate is None and events.user is not None),
     )
 
 
@@ -115,9 +124,17 @@ def share_concentration(model: HawkesMixture) -> float:
     return 1.0 if model.base_rate is None else shape_and_mean(model.base_rate)[0]
 
 
+def earlier_events(owner: np.ndarray) -> np.ndarray:
+    """[event] how many events before it have the same owner."""
+    order = np.argsort(owner, kind="stable")
+    earlier = np.empty_like(order)
+    earlier[order] = np.arange(len(owner)) - np.searchsorted(owner[order], owner[order])
+    return earlier
+
+
 def log_user_shares(user: np.ndarray, n_users: int, concentration: float) -> np.ndarray:
     """[event] the log predictive probability of its user, when users have Dirichlet shares."""
-    earlier = pd.Series(user).groupby(user).cumcount().to_numpy()
+    earlier = earlier_events(user)
     return np.log1p(earlier / concentration) - np.log(n_users + np.arange(len(user)) / concentration)
 
 
