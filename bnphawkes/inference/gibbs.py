@@ -42,9 +42,8 @@ def _propose(space: Workspace, event: int, rng: Generator) -> bool:
     if new != old and not accept(kernel_gain(rates, new) - kernel_gain(rates, old), rng):
         return False
     trace_path(room, node, path)
-    for level in range(room.level[node], room.depth):
-        if room.customers[space.old_path[level]] == 0:
-            path[level] = space.old_path[level]  # it was alone there, so it can keep its label
+    if room.level[node] < room.depth and room.customers[space.old_path[room.level[node]]] == 0:
+        copy_into(path[room.level[node] :], space.old_path[room.level[node] :])  # alone there: keep the labels
     if choice < space.n_exogenous:
         draw_tables(room, event, rng)
     else:

@@ -35,7 +35,7 @@ def move(
     room, n_events = space.room, space.n_events
     if len(forest.by_channel) != n_events:
         forest.by_channel = np.argsort(space.traces.channel[:n_events], kind="stable")
-    with _exchangeable_room(space):
+    with exchangeable_room(space):
         grow_forest(space, forest, rng)
         if not prior.vanishes:
             for first, stop in chunks(forest.n_roots, tick):
@@ -54,7 +54,7 @@ def move(
 
 
 @contextmanager
-def _exchangeable_room(space: Workspace) -> Iterator[None]:
+def exchangeable_room(space: Workspace) -> Iterator[None]:
     """Under a prior that is not exchangeable, have a CRP stand in for it in the room."""
     if space.exchangeable:
         yield
