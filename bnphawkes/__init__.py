@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bnphawkes import marks, priors
+    from bnphawkes import marks, plots, priors
     from bnphawkes.core import Events, InputError, kernels, read_events
     from bnphawkes.fitting import fit
     from bnphawkes.models.mixture import HawkesMixture
@@ -18,12 +18,13 @@ __all__ = [
     "fit",
     "kernels",
     "marks",
+    "plots",
     "priors",
     "read_events",
 ]
 
 # Names load on first use, so that the command line answers --help without importing numba or pandas.
-_MODULES = {"kernels": "core.kernels", "marks": "marks", "priors": "priors"}
+_MODULES = {"kernels": "core.kernels", "marks": "marks", "plots": "plots", "priors": "priors"}
 _HOMES = {
     "Events": "core",
     "InputError": "core",

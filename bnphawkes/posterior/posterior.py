@@ -1,19 +1,25 @@
 """The result of a fit."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+import bnphawkes
 from bnphawkes.core import Events, InputError
 from bnphawkes.inference.schedule import Options, Run
 from bnphawkes.models.history import History
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import Stream
+from bnphawkes.posterior import structure
 from bnphawkes.posterior.consensus import by_size, compact, vote
 from bnphawkes.posterior.summary import INTERVAL, pattern_table, sample_patterns
 from bnphawkes.priors.seating import EXOGENOUS
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from matplotlib.axes import Axes
 
 
 class Posterior:
@@ -103,6 +109,36 @@ class Posterior:
         values = np.array([history.hyperparameters for history in self.draws])
         quantiles = np.quantile(values, (0.5, *INTERVAL), axis=0, method="nearest").T
         return pd.DataFrame(quantiles, list(self.stream.hyperparameters), ["median", "low", "high"])
+
+    def labels_at(self, level: int) -> np.ndarray:
+        """Each row's node at a level of a nested prior. Level 1 is the top, and the last gives `labels`."""
+        return structure.labels_at(self, level)
+
+    def user_shares(self) -> pd.DataFrame:
+        """The `events` and `share` of each (user, pattern) that occurs, the busiest users first."""
+        return structure.user_shares(self)
+
+    def tree(self) -> "nx.DiGraph":
+        """Nodes `(level, label)` under the root `(0, 0)`, each with its `size` and its own `top_words`."""
+        return structure.tree(self)
+
+    def plot_timeline(self, top: int = 20, ax: "Axes | None" = None) -> "Axes":
+        """When each of the `top` largest patterns was active."""
+        return bnphawkes.plots.timeline(self, top, ax)
+
+    plot = plot_timeline
+
+    def plot_kernels(self, top: int = 8, ax: "Axes | None" = None) -> "Axes":
+        """How many events an event of each pattern triggers, and how soon."""
+        return bnphawkes.plots.kernels(self, top, ax)
+
+    def plot_tree(self, top: int = 25, ax: "Axes | None" = None) -> "Axes":
+        """The paths to the `top` largest patterns, with each node's own top words."""
+        return bnphawkes.plots.tree(self, top, ax)
+
+    def plot_user_shares(self, users: int = 20, top: int = 10, ax: "Axes | None" = None) -> "Axes":
+        """The mix of patterns of the busiest `users`."""
+        return bnphawkes.plots.user_shares(self, users, top, ax)
 
     def in_input_order(self, values: np.ndarray) -> np.ndarray:
         """One value for each event of `stream`, rearranged to follow the input's rows."""
