@@ -14,6 +14,7 @@ from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior import structure
 from bnphawkes.posterior.consensus import by_size, compact, vote
+from bnphawkes.posterior.dormancy import return_curve, revival_share
 from bnphawkes.posterior.summary import INTERVAL, pattern_table, sample_patterns
 from bnphawkes.priors.seating import EXOGENOUS
 
@@ -139,6 +140,15 @@ class Posterior:
     def plot_user_shares(self, users: int = 20, top: int = 10, ax: "Axes | None" = None) -> "Axes":
         """The mix of patterns of the busiest `users`."""
         return bnphawkes.plots.user_shares(self, users, top, ax)
+
+    def return_curve(self) -> pd.DataFrame:
+        """The `probability` that a pattern has another event, against the time it has been `dormant`."""
+        return return_curve(self.stream, self.draws)
+
+    @property
+    def revival_share(self) -> float:
+        """The share of events that revive a pattern whose excitation had died away."""
+        return revival_share(self.stream, self.draws)
 
     def in_input_order(self, values: np.ndarray) -> np.ndarray:
         """One value for each event of `stream`, rearranged to follow the input's rows."""
