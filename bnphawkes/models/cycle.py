@@ -10,6 +10,11 @@ from bnphawkes.core.times import as_dates
 HOURS_A_DAY, DAYS_A_WEEK = 24, 7
 HOURS_A_WEEK = HOURS_A_DAY * DAYS_A_WEEK
 _EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday
+_LONGEST_RECORD = 200 * 365.0  # days; beyond it the hours are too many to list
+_FEWEST_REPEATS = 3
+_LOUDEST = 2.0  # no day or week has more say than this many median ones
+_AGREEMENT = 2.5  # standard errors by which a profile must improve the repeats that it has not seen
+_SHRINKAGES = 4.0 ** np.arange(-1, 7)  # events that each slot is credited with at the flat level
 
 
 class Clock(NamedTuple):
@@ -62,3 +67,42 @@ def hour_cells(
         local = as_dates((hour + 0.01) / HOURS_A_DAY, zone).tz_localize(None)
         hour = local.to_numpy().astype("M8[h]").astype(np.int64)
     return np.append(edges, closes[-1]), hour + _EPOCH_WEEKDAY * HOURS_A_DAY
+
+
+def learn_cycle(time: np.ndarray, closes: np.ndarray, shift: np.ndarray, zone: str | None) -> Cycle:
+    """The cycle of dated events: hours that the days agree on, then days and hours that the weeks agree on."""
+    if closes[-1] > _LONGEST_RECORD:
+        return FLAT
+    edges, hour = hour_cells(0.0, closes, shift, zone)
+    counts = np.bincount(np.searchsorted(edges[1:-1], time, side="right"), minlength=len(hour))
+    levels, hours = np.ones(HOURS_A_WEEK), np.arange(HOURS_A_WEEK)
+    for period, width in ((HOURS_A_DAY, 1), (HOURS_A_WEEK, HOURS_A_DAY), (HOURS_A_WEEK, 1)):
+        n_slots, repeat = period // width, hour // period - hour.min() // period
+        cell, size = repeat * n_slots + hour % period // width, (repeat.max() + 1) * n_slots
+        exposure = np.diff(edges) * levels[hour % HOURS_A_WEEK]
+        tables = (np.bincount(cell, values, size).reshape(-1, n_slots) for values in (counts, exposure))
+        levels *= _agreed_profile(*tables)[hours % period // width]
+    return FLAT if np.ptp(levels) == 0 else Cycle(levels / levels.mean(), zone)
+
+
+def _agreed_profile(counts: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+    """[slot] levels from [repeat, slot] tables; flat unless the other repeats reliably predict each one."""
+    total = counts.sum(axis=1, keepdims=True)
+    seen = (total[:, 0] > 0) & (exposure.sum(axis=1) > 0)
+    counts, exposure, total = counts[seen], exposure[seen], total[seen]
+    if len(total) < _FEWEST_REPEATS:
+        return np.ones(counts.shape[1])
+    counts = counts * np.minimum(1.0, _LOUDEST * np.median(total) / total)
+    total = counts.sum(axis=1, keepdims=True)
+    expected = total * exposure / exposure.sum(axis=1, keepdims=True)
+
+    def gains(shrinkage: float) -> np.ndarray:
+        """[repeat] the log likelihood that it gains from the profile of the others."""
+        level = (counts.sum(axis=0) - counts + shrinkage) / (expected.sum(axis=0) - expected + shrinkage)
+        return (counts * np.log(level * total / (expected * level).sum(axis=1, keepdims=True))).sum(axis=1)
+
+    shrinkage = max(_SHRINKAGES, key=lambda shrinkage: gains(shrinkage).sum())
+    gain = gains(shrinkage)
+    if gain.mean() <= _AGREEMENT * gain.std(ddof=1) / np.sqrt(len(gain) - 2):
+        return np.ones(counts.shape[1])
+    return (counts.sum(axis=0) + shrinkage) / (expected.sum(axis=0) + shrinkage)

@@ -11,7 +11,8 @@ from bnphawkes.core.laws import Fixed, Gamma, Law, LogNormal
 from bnphawkes.core.timeline import timeline
 from bnphawkes.marks.items import Items, encode, marks_for
 from bnphawkes.models import exposure
-from bnphawkes.models.cycle import FLAT, Cycle
+from bnphawkes.models.base_rate import learn_base_rate
+from bnphawkes.models.cycle import FLAT, Cycle, learn_cycle
 from bnphawkes.models.exposure import Exposure
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.newcomers import Newcomers, count_newcomers
@@ -40,6 +41,7 @@ class Stream:
     log_user: np.ndarray  # [event] under shared excitation, the log probability of its user
     log_quiet: np.ndarray  # [event] the log probability of no newcomer since the one before; 0 if fitted
     cycle: Cycle
+    leaving: float  # each user's rate of departure, on the exposure's clock
     newcomers: Newcomers
 
     def __len__(self) -> int:
@@ -86,7 +88,12 @@ def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
     window = float((line.end - line.start).max())
     given = model.kernel.decays
     decays = decay_grid(time, channel, window, line.resolution) if given is None else np.array(given, float)
+    shift, cycle, leaving = line.start - opens, FLAT, 0.0
     exposed = exposure.constant(time, float(closes[-1]), n_accounts)
+    if model.base_rate is None:
+        cycle = learn_cycle(time, closes, shift, events.zone) if events.dated else FLAT
+        left, clock = closes[line.sequence] - time, cycle.clock(0.0, closes, shift)
+        exposed, leaving, _ = learn_base_rate(time, left, account, channel, decays, clock)
     typical_rate = len(time) / exposed.totals(account).sum()
     axis = (np.arange(len(user)), len(user)) if shared else (exposed.clock, exposed.end)
     return Stream(
@@ -95,7 +102,7 @@ def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
         time=time,
         sequence=line.sequence,
         closes=closes,
-        shift=line.start - opens,
+        shift=shift,
         resolution=line.resolution,
         users=list(users),
         user=user,
@@ -110,7 +117,8 @@ def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
         if shared
         else np.zeros(len(user)),
         log_quiet=np.zeros(len(user)),
-        cycle=FLAT,
+        cycle=cycle,
+        leaving=leaving,
         newcomers=count_newcomers(user, *axis, expected=model.base_rate is None and events.user is not None),
     )
 

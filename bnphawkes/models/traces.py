@@ -1,0 +1,17 @@
+"""Sums of fading kernels over each event's predecessors, in linear time."""
+
+import numpy as np
+
+_SPENT = 50.0  # e-folds after which nothing is left, to double precision
+
+
+def log_traces(time: np.ndarray, group: np.ndarray, decay: float, weight: np.ndarray | float) -> np.ndarray:
+    """[event] log Σ weight × exp(-decay × lag) over the earlier events of its group, or -inf if none.
+
+    Events are sorted by group and then by time.
+    """
+    opens = np.diff(group, prepend=group[:1] - 1) != 0
+    folds = np.cumsum(np.where(opens, _SPENT, np.minimum(decay * np.diff(time, prepend=0.0), _SPENT)))
+    with np.errstate(divide="ignore"):
+        running = np.logaddexp.accumulate(folds + np.log(weight))
+    return np.where(opens, -np.inf, np.roll(running, 1) - folds)
