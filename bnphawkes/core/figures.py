@@ -94,14 +94,16 @@ def time_axis(ax: Axes, events: Events, times: np.ndarray) -> np.ndarray:
     return times + dates.date2num(np.datetime64("1970-01-01"))
 
 
-def lag_axis(ax: Axes, label: str, shortest: float, longest: float, dated: bool) -> None:
+def lag_axis(
+    ax: Axes, label: str, shortest: float, longest: float, *, dated: bool, most_ticks: int = 9
+) -> None:
     """Make the x axis a log scale of lengths of time."""
     ax.set(xscale="log", xlim=(shortest, longest), xlabel=label)
     ax.grid(color="#e8eaee")
     if dated:
         ticks = [tick for tick in _LAG_TICKS if shortest <= tick <= longest]
         if len(ticks) > 1:
-            ax.set_xticks(ticks[:: 1 + len(ticks) // 9])
+            ax.set_xticks(ticks[:: 1 + (len(ticks) - 1) // most_ticks])
         ax.xaxis.set_minor_locator(ticker.NullLocator())
     ax.xaxis.set_major_formatter(lambda lag, _: duration(lag, dated))
 

@@ -37,7 +37,7 @@ def kernels(post: Posterior, top: int = 8, ax: Axes | None = None) -> Axes:
     if post.stream.resolution > lags[0]:
         blind = ax.axvspan(lags[0], post.stream.resolution, color="#f1efe9", zorder=0)
         entries.append((blind, "finer than the clock"))
-    lag_axis(ax, "time since an event", lags[0], lags[-1], post.events.dated)
+    lag_axis(ax, "time since an event", lags[0], lags[-1], dated=post.events.dated)
     ax.set(ylabel="events it has triggered, on average", ylim=(0, None))
     legend(ax, entries)
     return ax

@@ -17,7 +17,7 @@ def user_shares(post: Posterior, users: int = 20, top: int = 10, ax: Axes | None
     busiest = table.index.unique("user")[: check_top(users, "users")]
     counts = table["events"].loc[busiest].unstack(fill_value=0).reindex(busiest)
     shares = counts.div(counts.sum(axis=1), axis=0)
-    shown = post.patterns[post.patterns.index.isin(shares.sum().nlargest(check_top(top)).index)]
+    shown = post.patterns[post.patterns.index.isin(counts.sum().nlargest(check_top(top)).index)]
     parts = [
         (shares[label], colour(rank), name)
         for rank, (label, name) in enumerate(zip(shown.index, pattern_names(shown), strict=True))
@@ -31,6 +31,10 @@ def user_shares(post: Posterior, users: int = 20, top: int = 10, ax: Axes | None
     for share, shade, name in parts:
         entries.append((ax.barh(range(len(left)), share, left=left, color=shade)[0], name))
         left = left + share.to_numpy()
+    pieces = -np.sort(-rest.to_numpy())
+    rows, ranks = np.nonzero(pieces > 0.005)
+    edges = 1 - pieces[:, ::-1].cumsum(axis=1)[:, ::-1]
+    ax.vlines(edges[rows, ranks], rows - 0.4, rows + 0.4, color="white", linewidth=0.7)
     totals = counts.sum(axis=1).items()
     label_rows(ax, [f"{printable(user, 28) or '(no name)'}  ({total:,})" for user, total in totals])
     ax.set(xlim=(0, 1), xlabel="share of the user's events")

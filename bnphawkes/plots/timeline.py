@@ -11,7 +11,7 @@ BINS = 240
 
 
 def activity(post: Posterior, top: int, bins: int = BINS) -> tuple[np.ndarray, np.ndarray]:
-    """Counts [pattern, bin] of the `top` largest patterns, then of any others together, and the bins' edges."""
+    """Counts [pattern, bin] of the `top` largest patterns and then of all others, and the bins' edges."""
     events, n_rows = post.events, min(len(post.patterns), top + 1)
     row = np.minimum(post.patterns.index.get_indexer(post.labels), top)
     first, last, tick = events.start.min(), events.end.max(), post.stream.resolution

@@ -1,26 +1,34 @@
 """The result of a fit."""
 
+import os
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 import bnphawkes
 from bnphawkes.core import Events, InputError
+from bnphawkes.inference import streaming
+from bnphawkes.inference.chain import Chain
 from bnphawkes.inference.schedule import Options, Run
+from bnphawkes.inference.streaming import Feed
 from bnphawkes.models.history import History
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior import structure
 from bnphawkes.posterior.consensus import by_size, compact, vote
 from bnphawkes.posterior.dormancy import return_curve, revival_share
+from bnphawkes.posterior.naming import Naming
 from bnphawkes.posterior.summary import INTERVAL, pattern_table, sample_patterns
+from bnphawkes.posterior.updating import advance, with_later
 from bnphawkes.priors.seating import EXOGENOUS
 
 if TYPE_CHECKING:
     import networkx as nx
     from matplotlib.axes import Axes
+
+    from bnphawkes.scoring.scores import Scores
 
 
 class Posterior:
@@ -29,8 +37,24 @@ class Posterior:
     Intervals hold 90% of the posterior. Time is in the events' unit, or in days for dates.
     """
 
-    def __init__(self, events: Events, stream: Stream, options: Options, runs: list[Run]) -> None:
-        self.events, self.stream, self.options, self.runs = events, stream, options, runs
+    def __init__(
+        self, events: Events, stream: Stream, options: Options, runs: list[Run], feed: Feed | None = None
+    ) -> None:
+        """With a `feed` and no `runs`, the draws are made when they are first needed."""
+        self.events, self.stream, self.options = events, stream, options
+        self.feed, self._runs = feed or Feed.after(runs, stream), runs
+        self._live: list[Chain] = []  # kept between updates, for speed alone
+        self._earlier_naming: Naming | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_live": []}
+
+    @property
+    def runs(self) -> list[Run]:
+        """What each chain drew, given all the events absorbed."""
+        if not self._runs:
+            self._runs = streaming.draw(self.feed, self.stream, self.options, self._live)
+        return self._runs
 
     @property
     def model(self) -> HawkesMixture:
@@ -55,14 +79,33 @@ class Posterior:
         ).draws[-1]
 
     @cached_property
+    def naming(self) -> Naming:
+        voted = vote(self.reference.pattern, [history.pattern for history in self.draws])
+        groups = self.in_input_order(by_size(voted))
+        return self._earlier_naming.followed_by(groups) if self._earlier_naming else Naming.first(groups)
+
+    @cached_property
     def stream_labels(self) -> np.ndarray:
         """`labels` in the order of `stream`."""
-        return by_size(vote(self.reference.pattern, [history.pattern for history in self.draws]))
+        return self.naming.labels[self.stream.order]
 
     @property
     def labels(self) -> np.ndarray:
-        """Each row's pattern, by the draws' vote. Patterns are numbered from the largest."""
-        return self.in_input_order(self.stream_labels)
+        """Each row's pattern, by the draws' vote. A fit numbers them from the largest; updates keep the ids."""
+        return self.naming.labels.copy()
+
+    @property
+    def provisional_labels(self) -> np.ndarray:
+        """`labels` by one chain's present history, which after an update is quick. A new pattern has -1."""
+        if self._runs or self._earlier_naming is None:
+            return self.labels
+        history = streaming.states_now(self.feed, self.stream, self.options, self._live)[0].history
+        return self._earlier_naming.inherited(self.in_input_order(history.pattern))
+
+    @property
+    def changes(self) -> pd.DataFrame:
+        """The `events` that updates took from the id `before` to the id `after`, since ids were last read."""
+        return self.naming.changes()
 
     @cached_property
     def p_exogenous(self) -> np.ndarray:
@@ -141,6 +184,47 @@ class Posterior:
         """The mix of patterns of the busiest `users`."""
         return bnphawkes.plots.user_shares(self, users, top, ax)
 
+    def score(
+        self, later: Events, frozen: bool = False, *, starts: int = 4, progress: bool | None = None
+    ) -> np.ndarray:
+        """Each later row's log density given all that came before it, in the data's units.
+
+        Args:
+            later: Events that follow those fitted. If it was given an `end`, the quiet time before that
+                counts towards its last event.
+            frozen: Keep rates, weights, topics and seating as training left them. Events still excite.
+            starts: How many draws of each chain to predict from.
+        """
+        return self.score_parts(later, frozen, starts=starts, progress=progress).total
+
+    def score_parts(
+        self, later: Events, frozen: bool = False, *, starts: int = 4, progress: bool | None = None
+    ) -> "Scores":
+        """`score`, as a part for each row's `time` and user and a part for its `marks`."""
+        from bnphawkes.scoring.scores import score
+
+        return score(self, later, frozen, starts, progress)
+
+    def update(self, later: Events, *, progress: bool | None = False) -> Self:
+        """Absorb later events, whose rows follow the earlier ones. An error or Ctrl-C changes nothing."""
+        events, stream = with_later(self, later, grow=True)
+        if events is self.events:
+            return self
+        unread = self._earlier_naming and "naming" not in vars(self)
+        naming = self._earlier_naming if unread else self.naming
+        live, self._live = self._live, []
+        stream, options, feed, live = advance(self, events, stream, live, progress)
+        updated = Posterior(events, stream, options, [], feed)
+        updated._live, updated._earlier_naming = live, naming
+        self.__dict__ = vars(updated)  # one step, which also drops every cached summary
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything, the events included, to one file for `bnphawkes.load`."""
+        from bnphawkes.posterior.storage import save
+
+        save(self, path)
+
     def return_curve(self) -> pd.DataFrame:
         """The `probability` that a pattern has another event, against the time it has been `dormant`."""
         return return_curve(self.stream, self.draws)
@@ -149,6 +233,12 @@ class Posterior:
     def revival_share(self) -> float:
         """The share of events that revive a pattern whose excitation had died away."""
         return revival_share(self.stream, self.draws)
+
+    def report(self, path: str | os.PathLike[str], title: str = "Patterns") -> None:
+        """Write one self-contained HTML page: the patterns, their timelines and kernels, and diagnostics."""
+        from bnphawkes.report import write_report
+
+        write_report(self, path, title)
 
     def in_input_order(self, values: np.ndarray) -> np.ndarray:
         """One value for each event of `stream`, rearranged to follow the input's rows."""

@@ -47,7 +47,7 @@ class Prior(Configurable):
             raise InputError(f"{type(self).__name__} needs an `options` function.")
         if not isinstance(depth, Integral) or not 1 <= depth <= MAX_DEPTH:
             raise InputError(f"depth must be a whole number from 1 to {MAX_DEPTH}, not {depth!r}.")
-        self.depth = int(depth)
+        self.depth: int = int(depth)
 
     @staticmethod
     def options(room: Room, settings: np.ndarray, user: int, time: float) -> None:

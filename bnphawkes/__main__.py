@@ -1,0 +1,5 @@
+"""`python -m bnphawkes`."""
+
+from bnphawkes.cli import main
+
+main()

@@ -1,0 +1,121 @@
+"""The commands and their options. What does the work is imported only once a command runs."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import bnphawkes
+from bnphawkes.cli.priors import CHOICES, files_of, find_prior
+from bnphawkes.core.commands import grouped, new_app, tracebacks_from
+from bnphawkes.core.errors import InputError
+from bnphawkes.core.read_options import File, ReadOptions
+
+if TYPE_CHECKING:
+    from bnphawkes import HawkesMixture
+
+app = new_app("bnphawkes", "Find the hidden patterns in a stream of events.")
+
+
+def _model(description: str, metavar: str) -> Any:
+    return typer.Option(help=description, metavar=metavar, rich_help_panel="Model")
+
+
+def _sampler(description: str, metavar: str | None = None, **limits: Any) -> Any:
+    return typer.Option(help=description, metavar=metavar, rich_help_panel="Inference", **limits)
+
+
+Out = Annotated[Path, typer.Option(help="The folder for the results.", metavar="DIR")]
+Seed = Annotated[int, _sampler("The same seed gives the same result.", "N", min=0)]
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    depth: Annotated[int | None, _model("Levels of a nested prior (default: 2).", "N")] = None
+    excitation: Annotated[str, _model("Whom an event excites: its user, or all.", "user|shared")] = "user"
+
+    def build(self, prior: str) -> "HawkesMixture":
+        return bnphawkes.HawkesMixture(find_prior(prior, self.depth), excitation=self.excitation)
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """The arguments of `fit`. Those left out keep its defaults."""
+
+    seed: Seed = 0
+    particles: Annotated[int | None, _sampler("Particles in each chain.", "N")] = None
+    chains: Annotated[int | None, _sampler("Independent runs, in parallel.", "N")] = None
+    draws: Annotated[int | None, _sampler("Draws kept from each chain.", "N")] = None
+    moves: Annotated[bool | None, _sampler("Without moves, run the bare filter.")] = None
+    backend: Annotated[str | None, _sampler("pyro runs the slow reference.", "numba|pyro")] = None
+    progress: Annotated[bool | None, _sampler("Show a bar (default: in a terminal).")] = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+@app.command()
+@grouped
+def fit(
+    file: File,
+    out: Out,
+    reading: ReadOptions,
+    *,
+    prior: Annotated[str, _model(f"{CHOICES}.", "NAME")] = "crp",
+    model: ModelOptions,
+    fitting: FitOptions,
+) -> None:
+    """Find the patterns in a file, and write each row's pattern, a plot and a report."""
+    from bnphawkes.cli import results
+    from bnphawkes.core.exporting import output_folder
+
+    with tracebacks_from(code := files_of([prior])):
+        mixture, events = model.build(prior), reading.read(file)
+        folder = output_folder(out, results.FIT_FILES, [file, *code])
+        post = bnphawkes.fit(mixture, events, **fitting.given)
+        results.write_fit(post, folder, f"Patterns in {file.name}")
+    results.show_patterns(post)
+    results.show_files(folder, results.FIT_FILES)
+
+
+@app.command()
+@grouped
+def compare(
+    file: File,
+    reading: ReadOptions,
+    *,
+    out: Out = Path("bnphawkes-compare"),
+    priors: Annotated[str, _model(f"Any of {CHOICES}.", "NAME,NAME")] = "crp,vanishing",
+    holdout: Annotated[float, _model("The share of events, the latest, to predict.", "SHARE")] = 0.2,
+    model: ModelOptions,
+    fitting: FitOptions,
+) -> None:
+    """Rank priors by how well they predict the later part of a file."""
+    from bnphawkes.cli import results
+    from bnphawkes.core.exporting import output_folder
+
+    names = [name.strip() for name in priors.split(",")]
+    if len(names) < 2 or len(set(names)) < len(names):
+        raise InputError(
+            f"--priors needs two or more different priors, such as crp,vanishing, not {priors!r}"
+        )
+    # Depth is for the nested priors, so that they can be compared with flat ones.
+    flat = ModelOptions(None, model.excitation)
+    with tracebacks_from(code := files_of(names)):
+        models = {name: (model if name.lower().startswith("nested") else flat).build(name) for name in names}
+        events = reading.read(file)
+        folder = output_folder(out, results.COMPARISON_FILES, [file, *code])
+        comparison = results.run_comparison(models, events, holdout=holdout, **fitting.given)
+        results.write_comparison(comparison, folder, f"Priors compared on {file.name}")
+    results.show_comparison(comparison)
+    results.show_files(folder, results.COMPARISON_FILES)
+
+
+@app.command()
+def demo(out: Out = Path("bnphawkes-demo"), seed: Seed = 0) -> None:
+    """Fit a simulated stream, where a dormant pattern returns under the CRP but not if patterns vanish."""
+    from bnphawkes.cli.demo import run_demo
+
+    run_demo(out, seed)

@@ -1,0 +1,57 @@
+"""What the commands write and print."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from bnphawkes.core.display import counted, duration
+from bnphawkes.core.exporting import write_bytes, write_csv
+from bnphawkes.core.figures import render
+from bnphawkes.core.terminal import say, show_table
+from bnphawkes.posterior import Posterior
+
+FIT_FILES = ("assignments.csv", "patterns.csv", "timeline.png", "posterior.bnph", "report.html")
+COMPARISON_FILES = ("comparison.csv", "vanishing.png", "comparison.html")
+PRINTED_PATTERNS = 20
+
+
+def assignments(post: Posterior) -> pd.DataFrame:
+    """The events in the input's order, each with what the fit says of it."""
+    levels = {f"level_{level}": post.labels_at(level) for level in range(1, post.model.prior.depth)}
+    found = {"pattern": post.labels, "p_exogenous": post.p_exogenous, **levels}
+    table = post.events.to_frame()
+    for name in found.keys() & set(table):
+        spare = name
+        while spare in table:
+            spare += "_"
+        table = table.rename(columns={name: spare})
+    return table.assign(**found)
+
+
+def write_fit(post: Posterior, folder: Path, title: str) -> None:
+    rows, patterns, timeline, posterior, report = (folder / name for name in FIT_FILES)
+    write_csv(assignments(post), rows)
+    write_csv(post.patterns.reset_index(), patterns)
+    write_bytes(render(post.plot_timeline(), "png"), timeline)
+    post.report(report, title)
+
+
+def show_patterns(post: Posterior, most: int = PRINTED_PATTERNS) -> None:
+    table = post.patterns.head(most)
+    scales = table["time_scale"].map(lambda scale: duration(scale, post.events.dated))
+    shown = table.filter(regex="^(size|top_.*|mean_.*|branching_ratio)$")
+    say(
+        f"{counted(len(post.patterns), 'pattern')} in {counted(len(post.events), 'event')} under "
+        f"{post.model.prior!r}; {post.p_exogenous.mean():.0%} of the events are exogenous.",
+        "",
+    )
+    show_table(
+        shown.assign(time_scale=scales.where(table["time_scale_resolved"], "unresolved")).reset_index()
+    )
+    if len(post.patterns) > most:
+        say(f"... and {len(post.patterns) - most:,} more")
+
+
+def show_files(folder: Path, names: Iterable[str]) -> None:
+    say("", f"Wrote to {folder}: {', '.join(names)}")
