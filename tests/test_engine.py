@@ -22,7 +22,9 @@ FIXED = [name for name, case in CASES.items() if not case.learned]
 
 def new_chain(case, n_particles=4, history=None):
     stream, rng = prepare(case.model, case.events, 0), np.random.default_rng(1)
-    state = ChainState.before_any_event(stream, np.array([law.centre for law in stream.hyperparameters.values()]), rng)
+    state = ChainState.before_any_event(
+        stream, np.array([law.centre for law in stream.hyperparameters.values()]), rng
+    )
     return Chain(stream, ChainState(history or state.history, 0.0, state.random), n_particles, lambda _: None)
 
 
@@ -67,13 +69,14 @@ def exact_features(case):
 def assert_means(samples, expected, batches=100):
     means = samples.reshape(batches, -1, samples.shape[1]).mean(axis=1)
     # The floor is for features so rare that the batches understate their spread.
-    error = np.sqrt(np.maximum(means.var(axis=0, ddof=1) / batches, 1e-9 + expected * (1 - expected) / len(samples) / 4))
+    error = np.sqrt(
+        np.maximum(means.var(axis=0, ddof=1) / batches, 1e-9 + expected * (1 - expected) / len(samples) / 4)
+    )
     assert np.abs((means.mean(axis=0) - expected) / error).max() < STANDARD_ERRORS
 
 
 def assert_unbiased(case, chain, run, n_runs):
     """mean(Ẑ/Z) = 1, and mean(Ẑ/Z · f) = E[f]."""
-    chain.particles.child_node, chain.particles.child_weight = np.zeros(4096), np.zeros(4096)
     rewind, paths, causes, logs = rewinder(chain.space, chain.particles), [], [], []
     for _ in range(n_runs):
         rewind()
@@ -105,15 +108,15 @@ def test_filter_is_unbiased_when_disputes_overflow(monkeypatch):
 
 
 @pytest.mark.parametrize("name", [name for name in FIXED if CASES[name].model.prior.depth == 1])
-def test_filter_that_keeps_every_history_is_exact(name):
-    case = CASES[name]
-    if case.model.prior.franchise or len(case.model.kernel.decays) > 1:
-        tolerance = 0.02  # tables and decays are drawn, not listed
-    else:
-        tolerance = 1e-9
-    chain = new_chain(case, 5000)
-    filter_all(chain)
-    assert chain.log_evidence == pytest.approx(case.exact().log_evidence, abs=5 * tolerance)
+def test_filter_converges_with_many_particles(name):
+    case, chain = CASES[name], new_chain(CASES[name], 20_000)
+    chain.filter(len(case.events))
+    chain.reach_end()
+    draws = chain.draw_particles(4000)
+    chain.collapse()
+    found = features(np.array([draw.path for draw in draws]), np.array([draw.cause for draw in draws]))
+    assert chain.log_evidence == pytest.approx(case.exact().log_evidence, abs=0.02)
+    assert found.mean(axis=0) == pytest.approx(exact_features(case), abs=0.03)
 
 
 @pytest.mark.parametrize("name", ["crp", "crf", "nested_crp", "recency", "sequences"])
@@ -126,8 +129,6 @@ def test_filter_with_moves_between_events_is_unbiased(name):
         chain.move()
         filter_all(chain)
 
-    run()  # so that arrays made on first use are there to be rewound
-    chain = new_chain(case)
     assert_unbiased(case, chain, run, 3000)
 
 
@@ -168,7 +169,9 @@ def tables(chain):
 @pytest.mark.parametrize(
     ("move", "name"),
     [
-        *itertools.product([split_merge], ["crp", "pitman_yor", "crf", "nested_crf", "recency", "product", "no_marks"]),
+        *itertools.product(
+            [split_merge], ["crp", "pitman_yor", "crf", "nested_crf", "recency", "product", "no_marks"]
+        ),
         *itertools.product([regraft], ["nested_crp", "nested_crf", "nested_deep", "nested_product"]),
         *itertools.product([tables], ["crf", "nested_crf"]),
     ],
@@ -211,12 +214,16 @@ def test_log_joint_is_the_enumerated_one(name):
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
-@given(st.lists(st.just(0.0) | st.floats(1e-30, 1e3), min_size=1, max_size=40), st.integers(1, 12), st.integers(0, 99))
+@given(
+    st.lists(st.just(0.0) | st.floats(1e-30, 1e3), min_size=1, max_size=40),
+    st.integers(1, 12),
+    st.integers(0, 99),
+)
 def test_resampling_keeps_distinct_children_and_the_total_weight(weights, n, seed):
-    before, kept = np.array(weights), np.zeros(n, np.int32)
+    before, kept = np.array([*weights, 1.0]), np.zeros(n, np.int32)
     after = before.copy()
-    kept = kept[: resample(after, kept, np.random.default_rng(seed))]
+    kept = kept[: resample(after, float(n), kept, np.random.default_rng(seed))]
     assert (np.diff(kept) > 0).all()
     assert (before[kept] > 0).all()
     assert (after[kept] >= before[kept]).all()
-    assert after[kept].sum() == pytest.approx(before.sum(), rel=1e-9)
+    assert abs(after[kept].sum() - before.sum()) <= before.sum() / n

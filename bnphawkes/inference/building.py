@@ -10,7 +10,7 @@ import numpy as np
 from bnphawkes.core.compiled import Callback, callback
 from bnphawkes.inference.counts import empty_counts
 from bnphawkes.inference.rates import Rates
-from bnphawkes.inference.topics import Topics
+from bnphawkes.inference.topics import SINKS, Topics
 from bnphawkes.inference.traces import empty_traces
 from bnphawkes.inference.workspace import Workspace, restore
 from bnphawkes.marks.base import LOG_MARGINAL
@@ -35,9 +35,8 @@ def empty_workspace(stream: Stream) -> Workspace:
         rates=_empty_rates(stream, labels),
         traces=empty_traces(stream.time, stream.channel, stream.decays),
         log_constant=stream.items.log_base + stream.log_user,
-        choice_node=np.zeros(2 * labels, np.int32),
-        choice_weight=np.zeros(2 * labels),
-        likelihood=np.zeros(labels),
+        **{name: np.zeros(labels, np.int32) for name in ("choice_node", "choice_entry")},
+        **{name: np.zeros(labels) for name in ("choice_base", "choice_weight", "likelihood")},
         by_decay=np.zeros(n_decays),
         **{name: np.zeros(prior.depth) for name in ("by_level", "path", "old_path", "old_tables")},
     )
@@ -86,6 +85,10 @@ def _empty_topics(items: Items, depth: int, labels: int) -> Topics:
         (type(v).log_marginal, s.shape[1], len(v.laws))
         for v, s in zip(items.vectors, items.statistics, strict=True)
     )
+    bands, band = _bands(items)
+    most = np.zeros(len(bands), np.int64)
+    np.maximum.at(most, band, occurrences)
+    band = np.tile(band, depth)
     return Topics(
         start=items.start,
         field=items.field,
@@ -95,7 +98,12 @@ def _empty_topics(items: Items, depth: int, labels: int) -> Topics:
         n_words=first[-1],
         smoothing=np.zeros(n_fields),
         prior_mass=np.zeros(n_fields),
-        log_gamma_word=np.zeros((n_fields, occurrences.max(initial=0) + 1)),
+        band=band,
+        band_field=bands[:, 0],
+        band_share=bands[:, 1],
+        band_smoothing=np.zeros(len(bands)),
+        band_start=np.cumsum([0, *(most + 1)]),
+        log_gamma_word=np.zeros((most + 1).sum()),
         log_gamma_total=np.zeros((n_fields, len(word) + 1)),
         settings=np.zeros(sum(len(vector.laws) for vector in items.vectors)),
         log_marginal=_joint_marginal(parts),
@@ -104,14 +112,24 @@ def _empty_topics(items: Items, depth: int, labels: int) -> Topics:
         sums=np.zeros((labels, width)),
         joined=np.zeros(width),
         bag_words=np.zeros(n_words + 1, np.int32),
-        bag_fields=np.zeros(n_words + 1, np.int8),
         bag_counts=np.zeros(n_words, np.int32),
         bag_totals=np.zeros((depth, n_fields)),
         bag_vectors=np.zeros(depth),
         bag_sums=np.zeros((depth, width)),
-        **{name: np.zeros(labels) for name in ("marginal", "gain")},
+        marginal=np.zeros(labels),
+        gain=np.zeros(labels + SINKS),
         **{name: np.zeros(labels, np.int32) for name in ("n_vectors", "wanted", "wanted_level", "place")},
     )
+
+
+def _bands(items: Items) -> tuple[np.ndarray, np.ndarray]:
+    """[band, (field, share)] for each distinct share of each field, and [word] its band."""
+    bands, band = [], [np.zeros(0, np.int64)]
+    for index, field in enumerate(items.fields):
+        shares, inverse = np.unique(field.shares, return_inverse=True)
+        band.append(len(bands) + inverse)
+        bands += [(index, share) for share in shares]
+    return np.reshape(bands, (-1, 2)), np.concatenate(band)
 
 
 def _no_vectors(statistics: np.ndarray, settings: np.ndarray) -> float:

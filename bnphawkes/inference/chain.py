@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bnphawkes.inference.building import empty_workspace, load_history, read_history
-from bnphawkes.inference.filter import children_needed, filter_events
+from bnphawkes.inference.filter import filter_events
 from bnphawkes.inference.forest import empty_forest
 from bnphawkes.inference.hyperparameters import Hyperparameters
 from bnphawkes.inference.moves import CHUNK, move
@@ -62,13 +62,7 @@ class Chain:
         """Absorb events up to `stop`."""
         space, particles = self.space, self.particles
         while space.n_events < stop:
-            before, needed = space.n_events, children_needed(space, particles)
-            if needed > len(particles.child_node):
-                particles.child_node, particles.child_weight = (
-                    np.zeros(4 * needed, np.int32),
-                    np.zeros(4 * needed),
-                )
-            step = max(CHUNK * 8 // len(particles.kept), 1)
+            before, step = space.n_events, max(CHUNK * 8 // particles.capacity, 1)
             filter_events(space, particles, min(stop, before + step), self.rng)
             self.tick(space.n_events - before)
 
@@ -92,7 +86,7 @@ class Chain:
     def draw_particles(self, n_draws: int) -> list[History]:
         """Equally weighted histories from the particles as they stand, by systematic sampling."""
         weigh_particles(self.space, self.particles)
-        cumulative = np.exp(self.particles.log_weight[: self.particles.count]).cumsum()
+        cumulative = self.particles.share[: self.particles.count].cumsum()
         chosen = np.searchsorted(cumulative[:-1], (np.arange(n_draws) + self.rng.random()) / n_draws)
         histories = {}
         for particle in np.unique(chosen):

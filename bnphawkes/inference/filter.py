@@ -1,4 +1,4 @@
-"""The particle filter: weigh every (particle, choice) child exactly, and keep distinct ones."""
+"""The particle filter: weigh every (particle, pattern) child exactly, and keep distinct ones."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inner
 from bnphawkes.inference.levels import propose_levels
-from bnphawkes.inference.particles import Particles, adopt, collapse, log_sum_exp, succeed, write_choice
+from bnphawkes.inference.particles import Particles, adopt, keep_one, log_sum_exp, succeed, write_choice
 from bnphawkes.inference.rates import arrive, survival_per_count
 from bnphawkes.inference.resampling import resample
 from bnphawkes.inference.traces import excite, fade
@@ -14,153 +14,143 @@ from bnphawkes.inference.workspace import (
     Workspace,
     absorb,
     begin_gathering,
-    copy_into,
-    draw_decay,
+    cause_at,
     gather,
     list_choices,
     pattern_of,
     rate_terms,
+    same,
     weigh_marks,
 )
 from bnphawkes.priors.seating import EXOGENOUS, draw_tables, reserve_labels, seat, trace_path
 
 SURVIVED, TIMED, MARKED = 0, 1, 2
 
-
-@compiled
-def children_needed(space: Workspace, particles: Particles) -> int:
-    """A bound on the next event's children: each node as a destination, and again as a trigger."""
-    nodes = 1 + particles.n_disputed * space.room.depth
-    for count in space.room.n_nodes:
-        nodes += count
-    return 2 * nodes * particles.count
+# Particles are spent on patterns first: this many of them share one draw of the event's cause.
+_PER_CAUSE = 8.0
+_GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
 
 
 @inner
-def _list_children(space: Workspace, particles: Particles, event: int) -> None:
-    # The workspace holds the last particle, and neighbours differ least, so go through them backwards.
-    # Children are stored in that order too: the first particle's come last.
-    stop = 0
-    space.topics.n_wanted = 0
-    for particle in range(particles.count - 1, -1, -1):
+def _write_child(
+    space: Workspace, event: int, choice: int, quantile: float, row: np.ndarray, rng: Generator
+) -> bool:
+    """Complete a choice with its cause and tables. Returns whether it opens a node or a table.
+
+    Children that open something share its label, so that they need not be in dispute over it.
+    """
+    room = space.room
+    node_cursor, table_cursor = room.node_cursor, room.table_cursor
+    trace_path(room, space.choice_node[choice], room.path[event])
+    row[0] = cause_at(space, choice, quantile)
+    if row[0] == EXOGENOUS:
+        draw_tables(room, event, rng)
+    for level in range(room.depth):
+        row[1 + level] = room.path[event, level]
+        if room.franchise:
+            row[1 + room.depth + level] = room.table[event, level] * (row[0] == EXOGENOUS)
+    opens = room.node_cursor != node_cursor or room.table_cursor != table_cursor
+    room.node_cursor, room.table_cursor = node_cursor, table_cursor
+    return opens
+
+
+@inner
+def _branch(
+    space: Workspace, particles: Particles, event: int, places: float, quantile: float, rng: Generator
+) -> None:
+    """Add the live particle's children. `places` is how many particles its weight is worth."""
+    parent, rows = particles.live, particles.child_row
+    weights, total = space.choice_weight[: space.n_choices], 0.0
+    for weight in weights:
+        total += weight
+    particles.marked[parent] = total
+    for index in range(resample(weights, 1.0 + places, particles.kept, rng)):
+        choice, first = particles.kept[index], particles.n_children
+        n_causes = max(math.ceil(places * weights[choice] / total / _PER_CAUSE - 1e-9), 1)
+        for stratum in range(n_causes):
+            new = particles.n_children
+            opens = _write_child(space, event, choice, (stratum + quantile) / n_causes, rows[new], rng)
+            child = first
+            while not same(rows[child], rows[new]):
+                child += 1
+            if child == new:
+                survival = survival_per_count(space.rates, event, rows[new, space.room.depth], rows[new, 0])
+                particles.child_parent[new], particles.child_opens[new] = parent, opens
+                particles.child_weight[new], particles.child_offset[new] = 0.0, particles.offset + survival
+                particles.n_children += 1
+            particles.child_weight[child] += weights[choice] / n_causes
+
+
+@inner
+def _list_children(space: Workspace, particles: Particles, event: int, rng: Generator) -> float:
+    """List every particle's children. Returns the log of the scale of their weights."""
+    particles.n_children, particles.offset, space.topics.n_wanted = 0, 0.0, 0
+    quantile, passed, log_scale, first = rng.random(), 0.0, -math.inf, particles.live
+    for step in range(particles.count):
+        particle = (first + step) % particles.count
         adopt(space, particles, particle)
         if space.topics.n_wanted == 0:
             begin_gathering(space)
             gather(space, event)
         particles.intensity[particle] = list_choices(space, event)
         weigh_marks(space)
-        copy_into(particles.child_node[stop:], space.choice_node[: space.n_choices])
-        copy_into(particles.child_weight[stop:], space.choice_weight[: space.n_choices])
-        particles.first_child[particle + 1] = stop
-        stop += space.n_choices
-        particles.n_exogenous[particle] = space.n_exogenous
+        places = particles.share[particle] * particles.capacity
+        _branch(space, particles, event, places, (quantile + _GOLDEN * (passed // _PER_CAUSE)) % 1.0, rng)
+        passed += places
         particles.log_weight[particle] = particles.static[particle] + particles.offset
-        particles.log_scale[particle] = particles.log_weight[particle] + space.log_scale
-    particles.first_child[0] = stop
-
-
-@inner
-def _share_one_scale(particles: Particles) -> float:
-    """Make the children's weights comparable across parents. Returns the log of their scale."""
-    log_scale = -math.inf
+        particles.scale[particle] = particles.log_weight[particle] + space.log_scale
+        log_scale = max(log_scale, particles.scale[particle])
     for particle in range(particles.count):
-        log_scale = max(log_scale, particles.log_scale[particle])
-    for particle in range(particles.count):
-        factor = math.exp(particles.log_scale[particle] - log_scale)
-        weights = particles.child_weight[
-            particles.first_child[particle + 1] : particles.first_child[particle]
-        ]
-        for child in range(len(weights)):
-            weights[child] *= factor
+        particles.scale[particle] = math.exp(particles.scale[particle] - log_scale)
+    for child in range(particles.n_children):
+        particles.child_weight[child] *= particles.scale[particles.child_parent[child]]
     return log_scale
 
 
 @inner
 def record_scores(space: Workspace, particles: Particles, event: int, log_scale: float) -> None:
     """Note the log evidence just before an event, with its time and user, and with its marks too."""
-    scores, common = (
-        particles.scores[event - particles.first_scored],
-        rate_terms(space, False) - particles.offset,
-    )
+    scores, marked = particles.scores[event - particles.first_scored], 0.0
+    common = rate_terms(space, False) - particles.offset
     scores[SURVIVED] = common + log_sum_exp(particles.log_weight[: particles.count])
     for particle in range(particles.count):
         particles.log_weight[particle] += math.log(particles.intensity[particle])
+        marked += particles.marked[particle] * particles.scale[particle]
     scores[TIMED] = common + log_sum_exp(particles.log_weight[: particles.count])
-    total = 0.0
-    for weight in particles.child_weight[: particles.first_child[0]]:
-        total += weight
-    scores[MARKED] = common + log_scale + math.log(total)
-
-
-@inner
-def _complete_choice(
-    space: Workspace, event: int, node: int, exogenous: bool, row: np.ndarray, rng: Generator
-) -> None:
-    """Draw what a child left open, its decay or its tables, and write the whole choice."""
-    room = space.room
-    trace_path(room, node, room.path[event])
-    row[0] = EXOGENOUS if exogenous else draw_decay(space, event, node, rng)
-    if exogenous:
-        draw_tables(room, event, rng)
-    for level in range(room.depth):
-        row[1 + level] = room.path[event, level]
-        if room.franchise:
-            row[1 + room.depth + level] = room.table[event, level] * exogenous
-
-
-@inner
-def _raise_survivors(
-    space: Workspace, particles: Particles, event: int, log_scale: float, rng: Generator
-) -> int:
-    room, weights = space.room, particles.child_weight[: particles.first_child[0]]
-    n_survivors = resample(weights, particles.kept, rng)
-    if n_survivors == 0:
-        raise ValueError("An event has no probability under any particle.")
-    # Survivors that open something share its label, so that they need not be in dispute over it.
-    node_cursor, table_cursor, opened, parent = room.node_cursor, room.table_cursor, False, 0
-    for survivor in range(n_survivors):
-        child = particles.kept[n_survivors - 1 - survivor]
-        while child < particles.first_child[parent + 1]:
-            parent += 1
-        adopt(space, particles, parent)
-        row = particles.next_choices[survivor, particles.n_disputed]
-        exogenous = child - particles.first_child[parent + 1] < particles.n_exogenous[parent]
-        _complete_choice(space, event, particles.child_node[child], exogenous, row, rng)
-        opened |= room.node_cursor != node_cursor or room.table_cursor != table_cursor
-        room.node_cursor, room.table_cursor = node_cursor, table_cursor
-        survival = particles.offset + survival_per_count(space.rates, event, row[room.depth], row[0])
-        particles.parent[survivor] = parent
-        particles.next_static[survivor] = log_scale + math.log(weights[child]) - survival
-    if opened:
-        reserve_labels(room)
-    return n_survivors
+    scores[MARKED] = common + log_scale + math.log(marked)
 
 
 @inner
 def _step(space: Workspace, particles: Particles, event: int, rng: Generator) -> None:
     if particles.n_disputed == len(particles.disputed):
-        collapse(space, particles, rng)
+        keep_one(space, particles, rng)
     arrive(space.rates, event)
     fade(space.traces, event)
-    space.rates.cause[event], particles.offset = EXOGENOUS, 0.0
-    log_common = space.log_constant[event] + propose_levels(space, event, rng)
-    _list_children(space, particles, event)
-    log_scale = log_common + _share_one_scale(particles)
+    space.rates.cause[event] = EXOGENOUS
+    log_scale = space.log_constant[event] + propose_levels(space, event, rng)
+    log_scale += _list_children(space, particles, event, rng)
     if len(particles.scores):
         record_scores(space, particles, event, log_scale)
-    n_survivors = _raise_survivors(space, particles, event, log_scale, rng)
 
-    write_choice(space, event, particles.next_choices[n_survivors - 1, particles.n_disputed])
+    weights = particles.child_weight[: particles.n_children]
+    survivors = particles.kept[: resample(weights, float(particles.capacity), particles.kept, rng)]
+    last, opens = survivors[len(survivors) - 1], False
+    adopt(space, particles, particles.child_parent[last])
+    for child in survivors:
+        opens |= particles.child_opens[child] != 0
+    if opens:
+        reserve_labels(space.room)
+    write_choice(space, event, particles.child_row[last])
     absorb(space, event)
     excite(space.traces, event, pattern_of(space, event), 1.0)
     if space.rates.cause[event] == EXOGENOUS:
         seat(space.room, event)
-    succeed(space, particles, event, n_survivors)
+    succeed(space, particles, event, survivors, log_scale)
 
 
 @compiled
 def filter_events(space: Workspace, particles: Particles, stop: int, rng: Generator) -> None:
-    """Absorb events up to `stop`, or until the arrays for children are too small."""
-    while space.n_events < stop and children_needed(space, particles) <= len(particles.child_node):
+    """Absorb events up to `stop`."""
+    while space.n_events < stop:
         _step(space, particles, space.n_events, rng)
         space.n_events += 1

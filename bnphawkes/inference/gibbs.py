@@ -9,9 +9,9 @@ from bnphawkes.inference.traces import excite, fade
 from bnphawkes.inference.workspace import (
     Workspace,
     accept,
+    cause_at,
     confirm,
     copy_into,
-    draw_decay,
     list_choices,
     pattern_of,
     same,
@@ -43,11 +43,12 @@ def _propose(space: Workspace, event: int, rng: Generator) -> bool:
         return False
     trace_path(room, node, path)
     if room.level[node] < room.depth and room.customers[space.old_path[room.level[node]]] == 0:
-        copy_into(path[room.level[node] :], space.old_path[room.level[node] :])  # alone there: keep the labels
-    if choice < space.n_exogenous:
+        copy_into(
+            path[room.level[node] :], space.old_path[room.level[node] :]
+        )  # alone there: keep the labels
+    rates.cause[event] = cause_at(space, choice, rng.random())
+    if rates.cause[event] == EXOGENOUS:
         draw_tables(room, event, rng)
-    else:
-        rates.cause[event] = draw_decay(space, event, node, rng)
     return True
 
 

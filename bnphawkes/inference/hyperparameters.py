@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnphawkes.core.compiled import compiled
 from bnphawkes.core.laws import Fixed
-from bnphawkes.inference.building import first_words
 from bnphawkes.inference.rates import base_terms, kernel_terms
 from bnphawkes.inference.slice_sampling import slice_sample
-from bnphawkes.inference.topics import count_counts, total_log_marginal
+from bnphawkes.inference.topics import count_counts, log_token_marginal, tabulate, total_log_marginal
 from bnphawkes.inference.traces import rewind
 from bnphawkes.inference.workspace import Workspace, rate_terms, retrace
 from bnphawkes.models.stream import Stream
@@ -33,7 +31,7 @@ class Hyperparameters:
             list(stream.hyperparameters.values()),
             values.astype(float),
         )
-        self.first_words = first_words(stream.items)
+        self.sizes = [len(field.vocabulary) for field in stream.items.fields]
         rates, topics, n_decays = space.rates, space.topics, len(stream.decays)
         base, settings = partial(base_terms, rates, True), space.room.settings.reshape(-1)
         self.sites = [
@@ -57,14 +55,14 @@ class Hyperparameters:
                 for i in range(len(topics.settings))
             ),
         ]
-        self._tallies: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._tallies: tuple[np.ndarray, np.ndarray] | None = None
         for site, value in zip(self.sites, self.values, strict=True):
             site.write(value)
         self._refresh_marks()
 
     def update(self, rng: np.random.Generator) -> None:
         """Slice-sample each value that is not fixed."""
-        self._tallies.clear()
+        self._tallies = None
         for index, (site, law) in enumerate(zip(self.sites, self.laws, strict=True)):
             if not isinstance(law, Fixed):
                 self.values[index] = slice_sample(self.values[index], law, partial(_terms_at, site), rng)
@@ -74,7 +72,7 @@ class Hyperparameters:
     def log_joint(self) -> float:
         """The log density of the absorbed events, their latent history and the hyperparameters."""
         space, topics = self.space, self.space.topics
-        self._tallies.clear()
+        self._tallies = None
         rewind(space.traces)
         timing = retrace(space) + rate_terms(space, True)
         marks = self._vectors() + sum(self._tokens(field) for field in range(len(topics.smoothing)))
@@ -106,43 +104,20 @@ class Hyperparameters:
         return total_log_marginal(self.space.topics, self._nodes())
 
     def _tokens(self, field: int) -> float:
-        topics, first, size = self.space.topics, self.first_words[field], np.diff(self.first_words)[field]
-        if field not in self._tallies:
-            self._tallies[field] = count_counts(topics, first, size), topics.totals[self._nodes(), field]
-        return _log_dirichlet_multinomial(*self._tallies[field], topics.smoothing[field], size)
+        if self._tallies is None:
+            self._tallies = count_counts(self.space.topics), self._nodes()
+        return log_token_marginal(self.space.topics, field, self.sizes[field], *self._tallies)
 
     def _refresh_marks(self) -> None:
         topics, room = self.space.topics, self.space.room
         if room.stateful:
             self._seating()  # the prior's own state may depend on its settings
         self._vectors()
-        for field, size in enumerate(np.diff(self.first_words)):
-            mass = topics.smoothing[field] * max(size, 1)
-            if mass != topics.prior_mass[field]:
-                topics.prior_mass[field] = mass
-                _fill_log_gamma(topics.log_gamma_word[field], topics.smoothing[field])
-                _fill_log_gamma(topics.log_gamma_total[field], mass)
+        for field, size in enumerate(self.sizes):
+            if topics.smoothing[field] * max(size, 1) != topics.prior_mass[field]:
+                tabulate(topics, field, size)
 
 
 def _terms_at(site: _Site, value: float) -> float:
     site.write(value)
     return site.terms()
-
-
-def _fill_log_gamma(table: np.ndarray, offset: float) -> None:
-    """log Γ(offset + n), less a constant, which cancels wherever the table is used."""
-    np.cumsum(np.log(offset + np.arange(len(table) - 1)), out=table[1:])
-
-
-@compiled
-def _log_dirichlet_multinomial(
-    frequency: np.ndarray, totals: np.ndarray, smoothing: float, size: int
-) -> float:
-    result = 0.0
-    for count in range(1, len(frequency)):
-        if frequency[count]:
-            result += frequency[count] * (math.lgamma(smoothing + count) - math.lgamma(smoothing))
-    for total in totals:
-        if total:
-            result -= math.lgamma(smoothing * size + total) - math.lgamma(smoothing * size)
-    return result

@@ -15,6 +15,7 @@ from bnphawkes.core.compiled import (
     Generator,
     IntCube,
     Ints,
+    IntTable,
     Struct,
     compiled,
     inner,
@@ -34,7 +35,7 @@ from bnphawkes.inference.workspace import (
 )
 from bnphawkes.priors.seating import EXOGENOUS, seat, unseat
 
-MAX_DISPUTED = 256
+MIN_DISPUTED, MAX_DISPUTED = 4, 64
 
 
 class Particles(Struct):
@@ -44,47 +45,57 @@ class Particles(Struct):
     followed only as the `offset` from one particle to another, and summed in full only when asked for.
     """
 
+    capacity: int
     count: int
     live: int  # the particle that the workspace holds
     offset: float  # its survival terms, less a constant
     static: Floats  # [particle]
+    share: Floats  # [particle] of the total weight, at the last event
     n_disputed: int
     disputed: Ints  # [column] an event
     choices: IntCube  # [particle, column, (cause, *path, *tables)]
+    spare_choices: IntCube
 
-    # The next generation. A parent's children are its choices for the next event.
-    first_child: Ints  # [particle + 1]
-    n_exogenous: Ints  # [particle] its first children are exogenous
+    # At the next event.
     log_weight: Floats  # [particle]
-    log_scale: Floats  # [particle] of its children's weights
-    intensity: Floats  # [particle] λ_u at the next event
-    child_node: Ints
+    intensity: Floats  # [particle] λ_u
+    marked: Floats  # [particle] the sum of its choices' weights
+    scale: Floats  # [particle] of those weights
+    n_children: int
+    child_parent: Ints
+    child_row: IntTable
+    child_opens: Ints
     child_weight: Floats
-    kept: Ints  # [survivor] a child
-    parent: Ints  # [survivor]
-    next_static: Floats
-    next_choices: IntCube
+    child_offset: Floats
+    kept: Ints
 
     scores: FloatTable  # [event, ...] see `filter.record_scores`; no rows unless scoring
     first_scored: int
 
 
 def one_particle(capacity: int, n_events: int, row: int) -> Particles:
-    """Room for `capacity` particles, whose choice for an event is `row` numbers long."""
-    shape = (capacity, min(n_events + 1, MAX_DISPUTED), row)
+    """Room for `capacity` particles, whose choice for an event is `row` numbers long.
+
+    Looking at a particle costs in proportion to the disputes, so there is a limit to those. When it
+    is reached, one particle is kept.
+    """
+    shape = (capacity, min(n_events + 1, max(capacity // 2, MIN_DISPUTED), MAX_DISPUTED), row)
+    children = 4 * capacity + 4
     return Particles(
+        capacity=capacity,
         count=1,
         disputed=np.zeros(shape[1]),
         choices=np.zeros(shape, np.int32),
-        next_choices=np.zeros(shape, np.int32),
-        first_child=np.zeros(capacity + 1),
-        child_node=np.zeros(0),
-        child_weight=np.zeros(0),
+        spare_choices=np.zeros(shape, np.int32),
+        child_row=np.zeros((children, row), np.int32),
         scores=np.zeros((0, 3)),
-        **{name: np.zeros(capacity, np.int32) for name in ("n_exogenous", "kept", "parent")},
         **{
             name: np.zeros(capacity)
-            for name in ("static", "next_static", "log_weight", "log_scale", "intensity")
+            for name in ("static", "share", "log_weight", "intensity", "marked", "scale")
+        },
+        **{
+            name: np.zeros(children)
+            for name in ("child_parent", "child_opens", "child_weight", "child_offset", "kept")
         },
     )
 
@@ -146,28 +157,35 @@ def adopt(space: Workspace, particles: Particles, particle: int) -> None:
 
 
 @inner
-def succeed(space: Workspace, particles: Particles, event: int, n_survivors: int) -> None:
-    """Replace the particles by the survivors, whose choices for `event` are in the next column.
+def succeed(
+    space: Workspace, particles: Particles, event: int, survivors: np.ndarray, log_scale: float
+) -> None:
+    """Replace the particles by these children, of which the workspace must hold the last.
 
-    The workspace must hold the last survivor. Columns on which all agree are forgotten.
+    Columns on which all agree are forgotten.
     """
-    old, new, last = particles.choices, particles.next_choices, particles.n_disputed
+    old, new, last = particles.choices, particles.spare_choices, particles.n_disputed
     particles.disputed[last] = event
-    width = 0
+    width, total = 0, 0.0
     for column in range(last + 1):
         agreed = True
-        for survivor in range(n_survivors):
-            row = new[survivor, last] if column == last else old[particles.parent[survivor], column]
-            copy_into(new[survivor, width], row)
-            agreed &= same(new[survivor, width], new[0, width])
+        for particle, child in enumerate(survivors):
+            row = particles.child_row[child] if column == last else old[particles.child_parent[child], column]
+            copy_into(new[particle, width], row)
+            agreed &= same(row, new[0, width])
         waits_its_turn = width > 0 and not space.exchangeable and new[0, width, 0] == EXOGENOUS
         if not agreed or waits_its_turn:
             particles.disputed[width] = particles.disputed[column]
             width += 1
-    for survivor in range(n_survivors):
-        particles.static[survivor] = particles.next_static[survivor]
-        copy_into(old[survivor, :width].ravel(), new[survivor, :width].ravel())
-    particles.count, particles.live, particles.n_disputed = n_survivors, n_survivors - 1, width
+    for child in survivors:
+        total += particles.child_weight[child]
+    for particle, child in enumerate(survivors):
+        weight = particles.child_weight[child]
+        particles.static[particle] = log_scale + math.log(weight) - particles.child_offset[child]
+        particles.share[particle] = weight / total
+        for column in range(width):
+            copy_into(old[particle, column], new[particle, column])
+    particles.count, particles.live, particles.n_disputed = len(survivors), len(survivors) - 1, width
 
 
 @inner
@@ -180,9 +198,23 @@ def log_sum_exp(values: np.ndarray) -> float:
     return largest + math.log(total)
 
 
+@inner
+def _start_over(particles: Particles, static: float) -> None:
+    particles.count, particles.live, particles.n_disputed = 1, 0, 0
+    particles.static[0], particles.share[0] = static, 1.0
+
+
+@inner
+def keep_one(space: Workspace, particles: Particles, rng: Generator) -> None:
+    """Draw one particle by its share. Dividing its weight by that share keeps the evidence unbiased."""
+    particle = pick(particles.share[: particles.count], rng)
+    adopt(space, particles, particle)
+    _start_over(particles, particles.static[particle] - math.log(particles.share[particle]))
+
+
 @compiled
 def weigh_particles(space: Workspace, particles: Particles) -> float:
-    """Set each particle's `log_weight`, normalised, as of now. Returns the log evidence."""
+    """Bring each particle's `share` up to the present. Returns the log evidence."""
     particles.offset = rate_terms(space, False)
     log_weight = particles.log_weight[: particles.count]
     for particle in range(particles.count - 1, -1, -1):
@@ -190,24 +222,19 @@ def weigh_particles(space: Workspace, particles: Particles) -> float:
         log_weight[particle] = particles.static[particle] + particles.offset
     log_evidence = log_sum_exp(log_weight)
     for particle in range(particles.count):
-        log_weight[particle] -= log_evidence
+        particles.share[particle] = math.exp(log_weight[particle] - log_evidence)
     return log_evidence
 
 
 @compiled
 def restart(space: Workspace, particles: Particles, log_evidence: float) -> None:
     """Make whatever the workspace holds the only particle, and give it the whole weight."""
-    particles.count, particles.live, particles.n_disputed = 1, 0, 0
-    particles.static[0] = log_evidence - rate_terms(space, False)
+    _start_over(particles, log_evidence - rate_terms(space, False))
 
 
 @compiled
 def collapse(space: Workspace, particles: Particles, rng: Generator) -> float:
     """Keep one particle, drawn by weight. Returns the log evidence."""
     log_evidence = weigh_particles(space, particles)
-    weights = particles.log_weight[: particles.count]
-    for particle in range(particles.count):
-        weights[particle] = math.exp(weights[particle])
-    adopt(space, particles, pick(weights, rng))
-    restart(space, particles, log_evidence)
+    keep_one(space, particles, rng)
     return log_evidence

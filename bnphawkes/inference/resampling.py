@@ -1,44 +1,34 @@
-"""Fearnhead and Clifford's resampling, which never keeps the same child twice."""
+"""Resampling that never keeps the same child twice."""
 
 import numpy as np
 
-from bnphawkes.core.compiled import Generator, compiled, inner
-
-
-@inner
-def _threshold(weights: np.ndarray, n: int) -> float:
-    """The c for which Σ min(1, w / c) = n, or zero if all that have weight can be kept."""
-    threshold, n_large = np.inf, -1
-    while True:
-        count, small = 0, 0.0
-        for index in range(len(weights)):
-            count += weights[index] > threshold
-            small += 0.0 if weights[index] > threshold else weights[index]
-        if count <= n_large or count >= n:
-            return threshold
-        threshold, n_large = small / (n - count), count
+from bnphawkes.core.compiled import Generator, compiled
 
 
 @compiled
-def resample(weights: np.ndarray, kept: np.ndarray, rng: Generator) -> int:
-    """Write up to len(kept) distinct indices, in order, and count them. Their weights are raised in place.
+def resample(weights: np.ndarray, n: float, kept: np.ndarray, rng: Generator) -> int:
+    """Write at most ceil(n) distinct indices to `kept`, in order, and count them.
 
-    Each is kept with probability min(1, w / c) and then weighs max(w, c), so no expectation changes.
+    With c = total / n, each is kept with probability min(1, w / c) and its weight is raised in place
+    to max(w, c), so no expectation changes. Fearnhead and Clifford lower c until all n places are
+    full; that fills them with hypotheses too unlikely to repay their cost.
     """
-    threshold = _threshold(weights, len(kept))
-    if not threshold >= 0.0:
-        raise ValueError("A weight is not a number. Does the mark model's log_marginal return one?")
+    threshold = 0.0
+    for index in range(len(weights)):
+        threshold += weights[index]
+    if not 0.0 < threshold < np.inf:
+        raise ValueError("An event has no probability, or a mark model's likelihood is not a number.")
+    threshold /= n
     count, distance = 0, rng.random() * threshold
     for index in range(len(weights)):
-        weight = weights[index]
-        if weight <= threshold:
-            distance -= weight
+        if weights[index] < threshold:
+            distance -= weights[index]
             if distance >= 0.0:
                 continue
             distance += threshold
             weights[index] = threshold
         kept[count] = index
         count += 1
-        if count == len(kept):
+        if count >= n:
             break
     return count

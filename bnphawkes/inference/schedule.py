@@ -53,7 +53,8 @@ def stages(first: int, last: int) -> list[int]:
 
 
 def rounds_at(n_events: int) -> int:
-    return 2
+    """Early mistakes cost most, and are cheapest to mend."""
+    return 3 if n_events < 3000 else 1
 
 
 def work(n_events: int, options: Options) -> int:

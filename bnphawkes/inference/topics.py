@@ -25,6 +25,8 @@ from bnphawkes.inference.counts import COUNT, TOPIC, Counts, add_count, count_of
 from bnphawkes.marks.base import LOG_MARGINAL
 from bnphawkes.marks.items import VECTOR
 
+SINKS = 8  # Empty slots add zero to these spare gains in turn; on one, each would wait for the last.
+
 
 class Topics(Struct):
     # The items, as in `marks.items.Items`, with the fields' vocabularies laid end to end.
@@ -38,7 +40,12 @@ class Topics(Struct):
     # The mark model.
     smoothing: Floats  # [field] η
     prior_mass: Floats  # [field] η V
-    log_gamma_word: FloatTable  # [field, n] log Γ(η + n)
+    band: Ints  # [word] words of one field with the same share of the smoothing have one table
+    band_field: Ints
+    band_share: Floats
+    band_smoothing: Floats  # η_w
+    band_start: Longs  # [band + 1]
+    log_gamma_word: Floats  # [band_start + n] log Γ(η_w + n)
     log_gamma_total: FloatTable  # [field, n] log Γ(η V + n)
     settings: Floats
     log_marginal: Annotated[Callback, lambda: LOG_MARGINAL]
@@ -55,7 +62,6 @@ class Topics(Struct):
     # The bag: marks that have been gathered to be scored and moved together.
     bag_size: int
     bag_words: Ints
-    bag_fields: Bytes
     bag_counts: Ints  # [word]
     bag_totals: IntTable  # [level, field]
     bag_vectors: Ints  # [level]
@@ -92,7 +98,7 @@ def add_to_bag(topics: Topics, event: int) -> None:
             _add_scaled(topics.bag_sums[level], topics.statistics[event], 1)
         else:
             word = level * topics.n_words + topics.word[item]
-            topics.bag_words[size], topics.bag_fields[size] = word, field
+            topics.bag_words[size] = word
             size += counts[word] == 0
             counts[word] += 1
             topics.bag_totals[level, field] += 1
@@ -152,7 +158,9 @@ def log_vector_predictive(topics: Topics, topic: int, sums: np.ndarray) -> float
 def token_predictive(topics: Topics, item: int, level: int, topic: int) -> float:
     field = topics.field[item]
     count = count_of(topics.counts, level * topics.n_words + topics.word[item], topic)
-    return (count + topics.smoothing[field]) / (topics.totals[topic, field] + topics.prior_mass[field])
+    return (count + topics.band_smoothing[topics.band[topics.word[item]]]) / (
+        topics.totals[topic, field] + topics.prior_mass[field]
+    )
 
 
 @inner
@@ -195,10 +203,13 @@ def score_bag(topics: Topics) -> float:
 @inner
 def _score_words(topics: Topics, wanted: np.ndarray) -> float:
     """The Dirichlet-multinomial's numerators. A topic that never used a word gains nothing by it."""
-    counts, gain, baseline = topics.counts, topics.gain, 0.0
+    counts, gain, baseline, sinks = topics.counts, topics.gain, 0.0, len(topics.gain) - SINKS
     for entry in range(topics.bag_size):
         word = topics.bag_words[entry]
-        table, repeats = topics.log_gamma_word[topics.bag_fields[entry]], topics.bag_counts[word]
+        table, repeats = (
+            topics.log_gamma_word[topics.band_start[topics.band[word]] :],
+            topics.bag_counts[word],
+        )
         shifted = table[repeats:]
         new = shifted[0] - table[0]
         baseline += new
@@ -206,7 +217,8 @@ def _score_words(topics: Topics, wanted: np.ndarray) -> float:
             slots = counts.slots[counts.region[word] : counts.region[word] + counts.size[word]]
             for slot in range(len(slots)):
                 count = np.uint32(slots[slot, COUNT])
-                gain[np.uint32(slots[slot, TOPIC])] += shifted[count] - table[count] - new
+                topic = slots[slot, TOPIC] if count else sinks + slot % SINKS
+                gain[np.uint32(topic)] += shifted[count] - table[count] - new
         else:
             for topic in wanted:
                 count = count_of(counts, word, topic)
@@ -250,11 +262,46 @@ def total_log_marginal(topics: Topics, nodes: np.ndarray) -> float:
 
 
 @compiled
-def count_counts(topics: Topics, first_word: int, n_words: int) -> np.ndarray:
-    """[n] how many pairs of a topic and one of these words have a count of n."""
-    counts, frequency = topics.counts, np.zeros(topics.log_gamma_word.shape[1], np.int64)
-    for level in range(len(topics.bag_vectors)):
-        for word in range(level * topics.n_words + first_word, level * topics.n_words + first_word + n_words):
-            for slot in range(counts.region[word], counts.region[word] + counts.size[word]):
-                frequency[counts.slots[slot, COUNT]] += 1
+def count_counts(topics: Topics) -> np.ndarray:
+    """[band_start + n] how many pairs of a topic and a word of that band have a count of n."""
+    counts, frequency = topics.counts, np.zeros(len(topics.log_gamma_word), np.int64)
+    for word, band in enumerate(topics.band):
+        for slot in range(counts.region[word], counts.region[word] + counts.size[word]):
+            frequency[topics.band_start[band] + counts.slots[slot, COUNT]] += 1
     return frequency
+
+
+@compiled
+def log_token_marginal(
+    topics: Topics, field: int, size: int, frequency: np.ndarray, nodes: np.ndarray
+) -> float:
+    """The Dirichlet-multinomial of a field's tokens in these topics, from `count_counts`."""
+    result, mass = 0.0, topics.smoothing[field] * size
+    for band, start in enumerate(topics.band_start[:-1]):
+        smoothing = topics.smoothing[field] * topics.band_share[band]
+        for count in range(1, (topics.band_start[band + 1] - start) * (topics.band_field[band] == field)):
+            if frequency[start + count]:
+                result += frequency[start + count] * (math.lgamma(smoothing + count) - math.lgamma(smoothing))
+    for node in nodes:
+        if topics.totals[node, field]:
+            result -= math.lgamma(mass + topics.totals[node, field]) - math.lgamma(mass)
+    return result
+
+
+@inner
+def _fill_log_gamma(table: np.ndarray, offset: float) -> None:
+    """log Γ(offset + n), less a constant, which cancels wherever a table is used."""
+    for count in range(1, len(table)):
+        table[count] = table[count - 1] + math.log(offset + (count - 1))
+
+
+@compiled
+def tabulate(topics: Topics, field: int, size: int) -> None:
+    """Fill a field's tables for its smoothing."""
+    topics.prior_mass[field] = topics.smoothing[field] * max(size, 1)
+    _fill_log_gamma(topics.log_gamma_total[field], topics.prior_mass[field])
+    for band, start in enumerate(topics.band_start[:-1]):
+        if topics.band_field[band] == field:
+            topics.band_smoothing[band] = topics.smoothing[field] * topics.band_share[band]
+            stop = topics.band_start[band + 1]
+            _fill_log_gamma(topics.log_gamma_word[start:stop], topics.band_smoothing[band])

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import Floats, Generator, Ints, Struct, compiled, inner, pick
+from bnphawkes.core.compiled import Floats, Generator, Ints, Struct, compiled, inner
 from bnphawkes.inference.rates import (
     Rates,
     add_to_bundle,
@@ -46,10 +46,11 @@ class Workspace(Struct):
     judge: Room  # empty between verdicts
     log_prior: float  # of the current seating, as the judge has it
 
-    # Where one event could go: first to the prior's destinations, then to patterns that excite it.
+    # Where one event could go: a pattern, or an inner node for a new branch below it.
     n_choices: int
-    n_exogenous: int
     choice_node: Ints
+    choice_base: Floats  # the intensity of going there as exogenous
+    choice_entry: Ints  # the trace that excites it, or ABSENT
     choice_weight: Floats
     likelihood: Floats  # [node] of the bag, over exp(log_scale)
     log_scale: float
@@ -109,21 +110,32 @@ def _excitation(space: Workspace, entry: int, decay: int) -> float:
 
 @inner
 def list_choices(space: Workspace, event: int) -> float:
-    """Weigh each choice by its intensity: μ_u × prior if exogenous, else λ_uk. Returns λ_u."""
-    rates, traces, nodes, weights = space.rates, space.traces, space.choice_node, space.choice_weight
-    count = space.n_exogenous = list_destinations(space.room, event, nodes, weights)
-    total = base_intensity(rates, event)
+    """Weigh each choice by its intensity, μ_u × prior + λ_uk. Returns their sum, λ_u."""
+    rates, traces, place = space.rates, space.traces, space.room.place
+    nodes, base, entries, weights = (
+        space.choice_node,
+        space.choice_base,
+        space.choice_entry,
+        space.choice_weight,
+    )
+    count, total = list_destinations(space.room, event, nodes, base), base_intensity(rates, event)
     for choice in range(count):
-        weights[choice] *= total
+        weights[choice] = base[choice] = base[choice] * total
+        entries[choice] = ABSENT
     channel = traces.channel[event]
     for entry in range(traces.first[channel], traces.stop[channel]):
-        refresh(rates, traces.pattern[entry])
-        intensity = 0.0
+        pattern, intensity = traces.pattern[entry], 0.0
+        if rates.stamp[pattern] != rates.now or rates.stamp_sequence[pattern] != rates.now_sequence:
+            refresh(rates, pattern)
         for decay in range(len(rates.decays)):
             intensity += _excitation(space, entry, decay)
-        nodes[count], weights[count] = traces.pattern[entry], intensity
+        choice = place[pattern]
+        if choice >= count or nodes[choice] != pattern:
+            choice, count = count, count + 1
+            nodes[choice], base[choice], weights[choice] = pattern, 0.0, 0.0
+        entries[choice] = entry
+        weights[choice] += intensity
         total += intensity
-        count += 1
     space.n_choices = count
     return total
 
@@ -171,15 +183,19 @@ def weigh_marks(space: Workspace) -> None:
 
 
 @inner
-def draw_decay(space: Workspace, event: int, pattern: int, rng: Generator) -> int:
-    """Draw the decay through which a pattern triggered an event."""
-    entry = find_entry(space.traces, space.traces.channel[event], pattern)
-    if entry == ABSENT:  # it hovered at the tolerance
-        return space.traces.slowest
-    refresh(space.rates, pattern)
+def cause_at(space: Workspace, choice: int, quantile: float) -> int:
+    """The cause at a quantile of a choice's intensity: first exogenous, then each decay."""
+    entry, total = space.choice_entry[choice], space.choice_base[choice]
+    if entry == ABSENT:
+        return EXOGENOUS
     for decay in range(len(space.by_decay)):
         space.by_decay[decay] = _excitation(space, entry, decay)
-    return pick(space.by_decay, rng)
+        total += space.by_decay[decay]
+    cause, remaining = EXOGENOUS, quantile * total - space.choice_base[choice]
+    for decay, excitation in enumerate(space.by_decay):
+        if remaining >= 0.0 and excitation > 0.0:
+            cause, remaining = decay, remaining - excitation
+    return cause
 
 
 @inner

@@ -62,7 +62,7 @@ class NoMarks(Product):
 
 
 class Tokens(Marks):
-    """Items from a vocabulary, under a symmetric Dirichlet prior with parameter `smoothing`."""
+    """Items from a vocabulary, under a Dirichlet prior with parameters `smoothing` × `shares`."""
 
     smoothing = Setting(LogNormal(-2.0, 2.0))
     role = ""
@@ -72,6 +72,7 @@ class Tokens(Marks):
         super().__init__(smoothing)
         self.explicit = vocabulary is not None
         self.vocabulary = [] if vocabulary is None else [str(token) for token in vocabulary]
+        self.octaves: list[int] = [0] * len(self.vocabulary)  # log2 of each token's count when it joined
         self.waiting: dict[str, int] = {}  # tokens seen too seldom, so far, to join the vocabulary
         if isinstance(vocabulary, str) or len(set(self.vocabulary)) < max(
             len(self.vocabulary), self.explicit
@@ -81,6 +82,18 @@ class Tokens(Marks):
     @property
     def parts(self) -> tuple[Self]:
         return (self,)
+
+    @property
+    def shares(self) -> np.ndarray:
+        """[token] its multiple of `smoothing` in the Dirichlet prior. The mean is 1.
+
+        With no settings given, common tokens get more: otherwise the larger of two topics wins every
+        text by knowing them better. The square root allows for counts that come from a few topics.
+        """
+        if self.explicit or self.given or not self.vocabulary:
+            return np.ones(len(self.vocabulary))
+        shares = np.exp2(np.array(self.octaves) / 2)
+        return shares / shares.mean()
 
     def tokenise(self, events: Events) -> tuple[np.ndarray, np.ndarray, list[str]]:
         """Each token's row (ascending), its index into the distinct tokens, and those tokens."""
@@ -96,14 +109,18 @@ class Tokens(Marks):
         grown = copy.copy(self)
         index = {token: position for position, token in enumerate(self.vocabulary)}
         if grow and not self.explicit:
-            grown.waiting, enough = dict(self.waiting), self.min_count(n_events)
+            grown.waiting, grown.octaves, enough = (
+                dict(self.waiting),
+                list(self.octaves),
+                self.min_count(n_events),
+            )
             counts = np.bincount(codes, minlength=len(tokens)).tolist()
             for token, count in sorted(zip(tokens, counts, strict=True)):
                 if count and token not in index:
                     grown.waiting[token] = grown.waiting.get(token, 0) + count
                     if grown.waiting[token] >= enough:
                         index[token] = len(index)
-                        del grown.waiting[token]
+                        grown.octaves.append(grown.waiting.pop(token).bit_length() - 1)
             grown.vocabulary = list(index)
         words = np.array([index.get(token, -1) for token in tokens], np.int32)[codes]
         return grown, rows[words >= 0], words[words >= 0]

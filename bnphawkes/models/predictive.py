@@ -227,7 +227,8 @@ class Past:
             total = np.bincount(topic[in_field], minlength=self.n_nodes)
             same += own[:index].count(own[index])
             total += sum(other[:2] == own[index][:2] for other in own[:index])
-            densities[:, index] = np.log((smoothing + same) / (size * smoothing + total))
+            share = items.fields[field].shares[token]
+            densities[:, index] = np.log((smoothing * share + same) / (size * smoothing + total))
         return densities
 
     def _log_vectors(self, statistics: np.ndarray, rows: np.ndarray, topic: np.ndarray) -> np.ndarray:
