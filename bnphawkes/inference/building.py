@@ -8,56 +8,75 @@ import numba
 import numpy as np
 
 from bnphawkes.core.compiled import Callback, callback
+from bnphawkes.inference.capacity import Capacity, words_of
 from bnphawkes.inference.counts import empty_counts
 from bnphawkes.inference.rates import Rates
 from bnphawkes.inference.topics import SINKS, Topics
 from bnphawkes.inference.traces import empty_traces
 from bnphawkes.inference.workspace import Workspace, restore
 from bnphawkes.marks.base import LOG_MARGINAL
-from bnphawkes.marks.items import VECTOR, Items
+from bnphawkes.marks.items import Items
 from bnphawkes.models.history import History
 from bnphawkes.models.stream import Stream
 
 
-def empty_workspace(stream: Stream) -> Workspace:
+def empty_workspace(stream: Stream, capacity: Capacity | None = None) -> Workspace:
     """Room for the whole stream, with no event absorbed. Pages that stay zero cost no memory."""
-    prior, n_decays = stream.model.prior, len(stream.decays)
-    room = judge = prior.open_room(stream.user, stream.time, len(stream.users))
+    prior, n_decays, capacity = stream.model.prior, len(stream.decays), capacity or Capacity.of(stream)
+    blank = np.zeros(capacity.events, np.int32), np.zeros(capacity.events), capacity.users
+    room = judge = prior.open_room(*blank)
     if not prior.exchangeable:
-        judge = prior.open_room(stream.user, stream.time, len(stream.users))
+        judge = prior.open_room(*blank)
         judge.path, judge.table, judge.settings = room.path, room.table, room.settings
+    entries = np.repeat(np.arange(len(capacity.channels), dtype=np.int32), capacity.channels)
     labels = len(room.customers)
-    return Workspace(
+    space = Workspace(
         room=room,
         judge=judge,
         exchangeable=prior.exchangeable,
-        topics=_empty_topics(stream.items, prior.depth, labels),
-        rates=_empty_rates(stream, labels),
-        traces=empty_traces(stream.time, stream.channel, stream.decays),
-        log_constant=stream.items.log_base + stream.log_user,
+        topics=_empty_topics(stream.items, prior.depth, labels, capacity),
+        rates=_empty_rates(stream, labels, capacity),
+        traces=empty_traces(np.zeros(len(entries)), entries, stream.decays),
+        log_constant=np.zeros(0),
         **{name: np.zeros(labels, np.int32) for name in ("choice_node", "choice_entry")},
         **{name: np.zeros(labels) for name in ("choice_base", "choice_weight", "likelihood")},
         by_decay=np.zeros(n_decays),
         **{name: np.zeros(prior.depth) for name in ("by_level", "path", "old_path", "old_tables")},
     )
+    show_events(space, stream)
+    return space
 
 
-def _empty_rates(stream: Stream, labels: int) -> Rates:
-    exposure, n_decays = stream.exposure, len(stream.decays)
+def show_events(space: Workspace, stream: Stream) -> None:
+    """Point a workspace at a stream that fits in it, and that starts with what it has absorbed."""
+    items, exposure, rates, topics = stream.items, stream.exposure, space.rates, space.topics
+    for room in (space.room, space.judge):
+        room.user, room.time = stream.user, stream.time
+    rates.time, rates.sequence, rates.closes = stream.time, stream.sequence, stream.closes
+    rates.account, rates.presence_after = stream.account, exposure.presence
+    rates.clock, rates.pace = exposure.clock, exposure.pace
+    space.traces.time, space.traces.channel = stream.time, stream.channel
+    topics.start, topics.field, topics.word = items.start, items.field, words_of(items)
+    topics.statistics = (
+        items.statistics[0]
+        if len(items.statistics) == 1
+        else np.hstack([np.zeros((len(stream), 0)), *items.statistics])
+    )
+    space.log_constant = items.log_base + stream.log_user
+
+
+def _empty_rates(stream: Stream, labels: int, capacity: Capacity) -> Rates:
+    presence, n_decays = stream.exposure.first_presence, len(stream.decays)
     return Rates(
-        time=stream.time,
-        sequence=stream.sequence,
-        closes=stream.closes,
-        account=stream.account,
-        clock=exposure.clock,
-        pace=exposure.pace,
-        presence_after=exposure.presence,
-        presence=exposure.first_presence.copy(),
-        cause=np.zeros(len(stream), np.int8),
+        **dict.fromkeys(
+            ("time", "sequence", "closes", "account", "clock", "pace", "presence_after"), np.zeros(0)
+        ),
+        presence=np.pad(presence, (0, capacity.accounts - len(presence))),
+        cause=np.zeros(capacity.events, np.int8),
         decays=stream.decays,
         stamp=np.zeros(labels),
         stamp_sequence=np.zeros(labels, np.int32),
-        **{name: np.zeros(len(exposure.first_presence)) for name in ("exogenous", "base_exposure", "since")},
+        **{name: np.zeros(capacity.accounts) for name in ("exogenous", "base_exposure", "since")},
         **{name: np.zeros((labels, n_decays)) for name in ("triggered", "exposure", "pending")},
         **{
             name: np.zeros(n_decays)
@@ -66,21 +85,9 @@ def _empty_rates(stream: Stream, labels: int) -> Rates:
     )
 
 
-def first_words(items: Items) -> np.ndarray:
-    """[field + 1] where each field's vocabulary starts when they are laid end to end."""
-    return np.cumsum([0, *(len(field.vocabulary) for field in items.fields)])
-
-
-def _empty_topics(items: Items, depth: int, labels: int) -> Topics:
-    n_events, n_fields, first = len(items.log_base), len(items.fields), first_words(items)
-    word = items.token + first.astype(np.int32)[items.field]
-    occurrences = np.bincount(word[items.field != VECTOR], minlength=first[-1])
-    statistics = (
-        items.statistics[0]
-        if len(items.statistics) == 1
-        else np.hstack([np.zeros((n_events, 0)), *items.statistics])
-    )
-    width, n_words = statistics.shape[1], depth * first[-1]
+def _empty_topics(items: Items, depth: int, labels: int, capacity: Capacity) -> Topics:
+    n_fields, occurrences = len(items.fields), capacity.words
+    width, n_words = sum(table.shape[1] for table in items.statistics), depth * len(occurrences)
     parts = tuple(
         (type(v).log_marginal, s.shape[1], len(v.laws))
         for v, s in zip(items.vectors, items.statistics, strict=True)
@@ -90,12 +97,10 @@ def _empty_topics(items: Items, depth: int, labels: int) -> Topics:
     np.maximum.at(most, band, occurrences)
     band = np.tile(band, depth)
     return Topics(
-        start=items.start,
-        field=items.field,
-        word=word,
-        level=np.zeros(len(word), np.int8),
-        statistics=statistics,
-        n_words=first[-1],
+        **dict.fromkeys(("start", "field", "word"), np.zeros(0)),
+        level=np.zeros(capacity.items, np.int8),
+        statistics=np.zeros((0, width)),
+        n_words=len(occurrences),
         smoothing=np.zeros(n_fields),
         prior_mass=np.zeros(n_fields),
         band=band,
@@ -104,7 +109,7 @@ def _empty_topics(items: Items, depth: int, labels: int) -> Topics:
         band_smoothing=np.zeros(len(bands)),
         band_start=np.cumsum([0, *(most + 1)]),
         log_gamma_word=np.zeros((most + 1).sum()),
-        log_gamma_total=np.zeros((n_fields, len(word) + 1)),
+        log_gamma_total=np.zeros((n_fields, capacity.items + 1)),
         settings=np.zeros(sum(len(vector.laws) for vector in items.vectors)),
         log_marginal=_joint_marginal(parts),
         counts=empty_counts(np.tile(occurrences, depth)),

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from bnphawkes.inference.building import empty_workspace, load_history, read_history
+from bnphawkes.inference.building import empty_workspace, load_history, read_history, show_events
+from bnphawkes.inference.capacity import Capacity
 from bnphawkes.inference.filter import filter_events
 from bnphawkes.inference.forest import empty_forest
 from bnphawkes.inference.hyperparameters import Hyperparameters
@@ -20,12 +21,26 @@ from bnphawkes.models.stream import Stream
 
 
 @dataclass(frozen=True)
+class Moment:
+    """A point in a stream, on each of its axes."""
+
+    time: float
+    clock: float
+    sequence: int
+
+    @classmethod
+    def end_of(cls, stream: Stream) -> "Moment":
+        return cls(stream.end, stream.exposure.end, len(stream.closes) - 1)
+
+
+@dataclass(frozen=True)
 class ChainState:
     """All that a chain needs to go on: a history of the first events, its weight, and the random state."""
 
     history: History
     log_evidence: float
     random: dict[str, Any]
+    present: Moment | None = None  # what the evidence runs to, if that is past the history's last event
 
     @classmethod
     def before_any_event(
@@ -39,38 +54,60 @@ class Chain:
     """A chain at work on a stream. `tick` hears of its progress, often, and may raise to stop it."""
 
     def __init__(
-        self, stream: Stream, state: ChainState, particles: int, tick: Callable[[int], None]
+        self,
+        stream: Stream,
+        state: ChainState,
+        particles: int,
+        tick: Callable[[int], None],
+        capacity: Capacity | None = None,
     ) -> None:
         prior = stream.model.prior
         self.stream, self.tick, self.log_evidence = stream, tick, state.log_evidence
         self.rng = np.random.default_rng(0)
         self.rng.bit_generator.state = state.random
-        self.space = empty_workspace(stream)
+        self.capacity = capacity or Capacity.of(stream)
+        self.space = empty_workspace(stream, self.capacity)
         self.hyperparameters = Hyperparameters(stream, self.space, state.history.hyperparameters)
-        self.forest = empty_forest(len(stream), len(stream.decays))
-        self.particles = one_particle(particles, len(stream), 1 + prior.depth * (1 + prior.franchise))
+        self.forest = empty_forest(self.capacity.events, len(stream.decays))
+        self.particles = one_particle(
+            particles, self.capacity.events, 1 + prior.depth * (1 + prior.franchise)
+        )
         load_history(self.space, state.history)
         rewind(self.space.traces)
         retrace(self.space)
+        # An event from the same tick of a coarse clock can fall before the end of the earlier window.
+        if state.present and np.all(stream.time[self.n_events :][:1] >= state.present.time):
+            self._go_to(state.present)
         restart(self.space, self.particles, self.log_evidence)
 
     @property
     def n_events(self) -> int:
         return self.space.n_events
 
-    def filter(self, stop: int) -> None:
-        """Absorb events up to `stop`."""
+    def follow(self, stream: Stream) -> None:
+        """Go on with an extension of the stream, which the chain's `capacity` must hold."""
+        self.stream = stream
+        show_events(self.space, stream)
+
+    def filter(self, stop: int, advance: Callable[..., None] = filter_events) -> None:
+        """Absorb events up to `stop`, by `filter_events` or by something that wraps it."""
         space, particles = self.space, self.particles
         while space.n_events < stop:
             before, step = space.n_events, max(CHUNK * 8 // particles.capacity, 1)
-            filter_events(space, particles, min(stop, before + step), self.rng)
+            advance(space, particles, min(stop, before + step), self.rng)
             self.tick(space.n_events - before)
 
     def reach_end(self) -> None:
         """Move the present from the last event to the end of the window."""
+        self._go_to(Moment.end_of(self.stream))
+
+    def _go_to(self, moment: Moment) -> None:
         rates = self.space.rates
-        rates.now, rates.now_clock = self.stream.end, self.stream.exposure.end
-        rates.now_sequence = len(self.stream.closes) - 1
+        rates.now, rates.now_clock, rates.now_sequence = moment.time, moment.clock, moment.sequence
+
+    def reweigh(self, log_factor: float) -> None:
+        """Multiply the evidence by a factor that is the same for every particle."""
+        self.particles.static[: self.particles.count] += log_factor
 
     def collapse(self) -> None:
         """Keep one particle, drawn by weight, which carries the evidence so far."""
@@ -109,4 +146,6 @@ class Chain:
 
     def state(self) -> ChainState:
         """Where the chain stands. It must hold one particle."""
-        return ChainState(self.history(), self.log_evidence, dict(self.rng.bit_generator.state))
+        rates = self.space.rates
+        present = Moment(rates.now, rates.now_clock, rates.now_sequence)
+        return ChainState(self.history(), self.log_evidence, dict(self.rng.bit_generator.state), present)

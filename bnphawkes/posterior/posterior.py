@@ -26,8 +26,11 @@ from bnphawkes.priors.seating import EXOGENOUS
 
 if TYPE_CHECKING:
     import networkx as nx
+    import xarray as xr
     from matplotlib.axes import Axes
 
+    from bnphawkes.diagnostics import Diagnosis, Residuals
+    from bnphawkes.forecasting import Forecast
     from bnphawkes.scoring.scores import Scores
 
 
@@ -91,7 +94,7 @@ class Posterior:
 
     @property
     def labels(self) -> np.ndarray:
-        """Each row's pattern, by the draws' vote. A fit numbers them from the largest; updates keep the ids."""
+        """Each row's pattern, by the draws' vote. A fit numbers them from the largest; updates keep ids."""
         return self.naming.labels.copy()
 
     @property
@@ -104,16 +107,14 @@ class Posterior:
 
     @property
     def changes(self) -> pd.DataFrame:
-        """The `events` that updates took from the id `before` to the id `after`, since ids were last read."""
+        """The `events` that updates took from the id `before` to the id `after` since ids were read."""
         return self.naming.changes()
 
     @cached_property
     def p_exogenous(self) -> np.ndarray:
         """The probability that no earlier event triggered each row."""
         draws = self.draws
-        return self.in_input_order(
-            sum(history.cause == EXOGENOUS for history in draws) / np.float64(len(draws))
-        )
+        return self.in_input_order(np.sum([h.cause == EXOGENOUS for h in draws], axis=0) / len(draws))
 
     def coclustering(self, rows: Any = None, level: int | None = None) -> np.ndarray:
         """[row, row] the probability of sharing a pattern, or under a nested prior a node at `level`."""
@@ -239,6 +240,36 @@ class Posterior:
         from bnphawkes.report import write_report
 
         write_report(self, path, title)
+
+    def forecast(self, horizon: Any, **options: Any) -> "Forecast":
+        """Counts and simulated events over the next `horizon`. See `bnphawkes.forecasting.forecast`."""
+        from bnphawkes.forecasting import forecast
+
+        return forecast(self, horizon, **options)
+
+    def cascades(self) -> "nx.DiGraph":
+        """A forest of the input's rows, with an edge from its most likely parent to each triggered one."""
+        from bnphawkes.posterior.parents import cascade_forest
+
+        return cascade_forest(self)
+
+    def diagnose(self, *, replicas: int = 200, seed: int | None = 0) -> "Diagnosis":
+        """Whether the chains agree, and whether the model resembles the data."""
+        from bnphawkes.diagnostics import diagnose
+
+        return diagnose(self, replicas=replicas, seed=seed)
+
+    def residuals(self, seed: int | None = 0) -> "Residuals":
+        """Gaps rescaled by the intensity, which are standard exponential if the model is right."""
+        from bnphawkes.diagnostics import residuals
+
+        return residuals(self, seed)
+
+    def to_datatree(self) -> "xr.DataTree":
+        """The draws of label-free quantities, in ArviZ's schema."""
+        from bnphawkes.diagnostics import to_datatree
+
+        return to_datatree(self)
 
     def in_input_order(self, values: np.ndarray) -> np.ndarray:
         """One value for each event of `stream`, rearranged to follow the input's rows."""

@@ -1,0 +1,97 @@
+"""Saving a posterior and loading it. The file holds latent histories, and nothing of the engine's own."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from bnphawkes.core import Events, InputError
+from bnphawkes.core.saving import read_archive, write_archive
+from bnphawkes.marks import Marks
+from bnphawkes.marks.items import VECTOR
+from bnphawkes.models.history import History
+from bnphawkes.models.stream import Stream
+from bnphawkes.posterior.packing import pack, unpack
+from bnphawkes.posterior.posterior import Posterior
+from bnphawkes.priors import Prior
+from bnphawkes.priors.seating import EXOGENOUS
+
+KIND = "activity posterior"
+_EVENTS = "events."
+_PARTS = ("stream", "options", "runs", "feed", "naming")
+
+
+def save(post: Posterior, path: str | os.PathLike[str]) -> None:
+    arrays = {_EVENTS + name: array for name, array in post.events.to_arrays().items()}
+    write_archive(path, KIND, {name: pack(getattr(post, name), name, arrays) for name in _PARTS}, arrays)
+
+
+def load(path: str | os.PathLike[str], prior: Prior | None = None, marks: Marks | None = None) -> Posterior:
+    """The posterior that `Posterior.save` wrote. Loading runs no code from the file.
+
+    Args:
+        prior: An instance of the model's prior, if that is not built in. Its settings come from the file.
+        marks: Likewise its mark model, or a product that holds those which are not built in.
+    """
+    for name, value, kind in (("prior", prior, Prior), ("marks", marks, Marks)):
+        if not isinstance(value, kind | None):
+            raise InputError(f"{name} must be an instance of a subclass of {kind.__name__}, not {value!r}.")
+    own: list[Any] = [prior] if marks is None else [prior, marks, *marks.parts]
+    meta, arrays = read_archive(path, KIND)
+    events = Events.from_saved(
+        {n.removeprefix(_EVENTS): a for n, a in arrays.items() if n.startswith(_EVENTS)}
+    )
+    try:
+        stream, options, runs, feed, naming = (unpack(meta[name], arrays, own) for name in _PARTS)
+        histories = [h for run in runs for h in run.draws] + [state.history for state in feed.states]
+        sound = _is_sound(stream, len(events)) and all(_belongs(history, stream) for history in histories)
+        sound = sound and max(feed.stops, default=0) <= len(stream) == len(naming.labels)
+    except InputError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError):
+        sound = False
+    if not sound:
+        raise InputError(f"{path} is damaged: its parts do not make a posterior")
+    post = Posterior(events, stream, options, runs, feed)
+    post.naming = naming
+    return post
+
+
+# Compiled code checks no bounds, so indices from a file are checked here.
+
+
+def _indices(values: np.ndarray, length: int, stop: Any, least: int = 0) -> bool:
+    return (
+        len(values) == length
+        and values.dtype.kind == "i"
+        and bool(np.all((least <= values) & (values < stop)))
+    )
+
+
+def _is_sound(stream: Stream, n: int) -> bool:
+    items, exposure = stream.items, stream.exposure
+    per_event = (stream.time, exposure.clock, exposure.pace, exposure.presence, *items.statistics)
+    vocabulary_sizes = np.array([*(len(field.vocabulary) for field in items.fields), 1])
+    return (
+        all(len(values) == n for values in per_event)
+        and _indices(stream.order, n, n)
+        and _indices(stream.channel, n, n)
+        and _indices(stream.sequence, n, len(stream.closes))
+        and _indices(stream.user, n, len(stream.users))
+        and _indices(stream.account, n, len(exposure.first_presence))
+        and _indices(np.diff(items.start, prepend=0), n + 1, np.inf)
+        and _indices(items.field, items.start[-1], len(items.fields), VECTOR)
+        and _indices(items.token, items.start[-1], vocabulary_sizes[items.field])
+    )
+
+
+def _belongs(history: History, stream: Stream) -> bool:
+    n, prior = len(history.cause), stream.model.prior
+    return (
+        n <= len(stream)
+        and history.path.shape == (n, prior.depth)
+        and _indices(history.cause, n, len(stream.decays), EXOGENOUS)
+        and _indices(history.path, n, np.inf, 1)
+        and _indices(history.table, n, np.inf)
+        and _indices(history.level, stream.items.start[n] * (prior.depth > 1), prior.depth)
+    )
