@@ -1,0 +1,1 @@
+"""One-step-ahead log predictive densities of later events."""

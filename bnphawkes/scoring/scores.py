@@ -1,0 +1,84 @@
+"""Scores from several posterior draws, combined."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bnphawkes.core import Events, InputError
+from bnphawkes.inference.chain import Chain, ChainState, Moment
+from bnphawkes.inference.schedule import Options
+from bnphawkes.models.stream import Stream
+from bnphawkes.posterior.updating import with_later
+from bnphawkes.progress import Tick, side_by_side
+from bnphawkes.scoring.frozen import frozen_capacity, score_frozen
+from bnphawkes.scoring.learning import TIME, score_learning
+
+if TYPE_CHECKING:
+    from bnphawkes.posterior import Posterior
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One-step-ahead log predictive densities, in the order of the scored events' rows."""
+
+    time: np.ndarray  # [row] of its time and its user
+    marks: np.ndarray  # [row] of its marks, given those
+    sampler_error: float = 0.0  # how much the sum of all the scores varies between runs of the sampler
+
+    @property
+    def total(self) -> np.ndarray:
+        return self.time + self.marks
+
+
+def score(post: "Posterior", later: Events, frozen: bool, starts: int, progress: bool | None) -> Scores:
+    if not isinstance(starts, Integral) or starts < 1:
+        raise InputError(f"starts must be a whole number of at least 1, not {starts!r}.")
+    stream, first = with_later(post, later, grow=False)[1], len(post.stream)
+    if len(later) == 0:
+        return Scores(np.zeros(0), np.zeros(0))
+    jobs = [
+        partial(_score_from, state, stream, post.options, frozen, later.end_given)
+        for state in _starting_states(post, starts)
+    ]
+    steps = np.array(side_by_side(jobs, "Scoring", len(jobs) * len(later), progress))
+    combined = np.empty(steps.shape[1:])
+    combined[stream.order[first:] - first] = _mix_equally(steps) if frozen else _mix_by_evidence(steps)
+    totals = steps.sum(axis=(1, 2))
+    return Scores(*combined.T, sampler_error=float(totals.std(ddof=1)) if len(totals) > 1 else 0.0)
+
+
+def _starting_states(post: "Posterior", starts: int) -> list[ChainState]:
+    """Evenly spaced draws of each chain, ending with its last, each with random numbers of its own."""
+    states, end = [], Moment.end_of(post.stream)
+    for run in post.runs:
+        seeds = np.random.SeedSequence(run.state.random["state"]["state"]).spawn(starts)
+        for start, seed in enumerate(seeds):
+            history = run.draws[-1 - start * len(run.draws) // starts]
+            random = dict(np.random.default_rng(seed).bit_generator.state)
+            states.append(replace(run.state, history=history, log_evidence=0.0, random=random, present=end))
+    return states
+
+
+def _score_from(
+    state: ChainState, stream: Stream, options: Options, frozen: bool, to_end: bool, tick: Tick
+) -> np.ndarray:
+    capacity = frozen_capacity(stream, state.history) if frozen else None
+    chain = Chain(stream, state, options.particles, tick, capacity)
+    with chain.own_tracebacks():
+        steps, survival = score_frozen(chain) if frozen else score_learning(chain, options)
+    steps[-1, TIME] += survival * to_end
+    return steps
+
+
+def _mix_by_evidence(steps: np.ndarray) -> np.ndarray:
+    """[start, event, part] to [event, part], weighing each start by the density of all that came before."""
+    evidence = np.logaddexp.reduce(steps.reshape(len(steps), -1).cumsum(axis=1)) - np.log(len(steps))
+    return np.diff(evidence, prepend=0.0).reshape(steps.shape[1:])
+
+
+def _mix_equally(steps: np.ndarray) -> np.ndarray:
+    """The same, with the weights level again before each event: reweighing the starts would be learning."""
+    return np.diff(np.logaddexp.reduce(steps.cumsum(axis=2)) - np.log(len(steps)), prepend=0.0)
