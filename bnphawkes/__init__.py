@@ -5,18 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bnphawkes import marks, plots, priors
+    from bnphawkes.comparison import compare
     from bnphawkes.core import Events, InputError, kernels, read_events
     from bnphawkes.fitting import fit
     from bnphawkes.models.mixture import HawkesMixture
     from bnphawkes.posterior import Posterior
+    from bnphawkes.posterior.storage import load
 
 __all__ = [
     "Events",
     "HawkesMixture",
     "InputError",
     "Posterior",
+    "compare",
     "fit",
     "kernels",
+    "load",
     "marks",
     "plots",
     "priors",
@@ -31,7 +35,9 @@ _HOMES = {
     "read_events": "core",
     "HawkesMixture": "models.mixture",
     "Posterior": "posterior",
+    "compare": "comparison",
     "fit": "fitting",
+    "load": "posterior.storage",
 }
 
 

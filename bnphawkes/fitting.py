@@ -44,9 +44,7 @@ def fit(
         raise InputError(f"model must be a model such as HawkesMixture(), not {model!r}.")
     if backend not in ("numba", "pyro"):
         raise InputError(f"backend must be 'numba' or 'pyro', not {backend!r}.")
-    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise InputError(f"seed must be a whole number that is not negative, not {seed!r}.")
-    seed = int(np.random.default_rng().integers(2**63)) if seed is None else seed
+    seed = settle_seed(seed)
     stream = prepare(model, events, seed)
     options = Options(
         particles={"numba": 8, "pyro": 100}[backend] if particles is None else particles,
@@ -62,6 +60,13 @@ def fit(
         jobs = [partial(run_chain, stream, options, chain_seed) for chain_seed in seeds]
         runs = side_by_side(jobs, "Fitting", chains * work(len(stream), options), progress)
     return Posterior(events, stream, options, runs)
+
+
+def settle_seed(seed: int | None) -> int:
+    """The seed as given, or a fresh one for None."""
+    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"seed must be a whole number that is not negative, not {seed!r}.")
+    return int(np.random.default_rng().integers(2**63)) if seed is None else seed
 
 
 def _refuse_what_the_engine_cannot_do(model: HawkesMixture, options: Options) -> None:
