@@ -36,9 +36,8 @@ def updates(path: str, seeds: str = "3") -> None:
     for seed in range(int(seeds)):
         for name, parts in (("one fit", [as_events(table)]), (f"{UPDATES} batches", batches)):
             labels, seconds = feed(parts, seed)
-            print(
-                f"seed {seed}, {name}: ARI {adjusted_rand_score(table['pattern'], labels):.3f}, {seconds:.2f} s"
-            )
+            agreement = adjusted_rand_score(table["pattern"], labels)
+            print(f"seed {seed}, {name}: ARI {agreement:.3f}, {seconds:.2f} s")
 
     post = bh.fit(bh.HawkesMixture(), as_events(table[:-SINGLE_EVENTS]), progress=False)
     laps = []

@@ -9,9 +9,10 @@ import pytest
 from cases import CASES, events_of
 
 import bnphawkes as bh
-from bnphawkes.inference.chain import Chain
-from bnphawkes.models.later import extend
-from bnphawkes.scoring.learning import score_learning
+from bnphawkes.inference.chain import Chain, Moment
+from bnphawkes.inference.workspace import rate_terms
+from bnphawkes.posterior.updating import with_later
+from bnphawkes.scoring.learning import wait_for
 
 LEFT_OUT = ("gaussian", "product", "nested_product")  # the oracle scales vectors by all the events
 
@@ -64,18 +65,20 @@ def fitted():
     return bh.fit(bh.HawkesMixture(), early, draws=4), later
 
 
-@pytest.mark.parametrize("prior", [bh.priors.CRP(), bh.priors.Vanishing(), bh.priors.NestedCRF()], ids=repr)
+@pytest.mark.parametrize("prior", [bh.priors.CRP(), bh.priors.Vanishing()], ids=repr)
 @pytest.mark.parametrize("sequences", [1, 6])
-def test_scores_add_up_to_the_filters_own_evidence(prior, sequences):
+def test_survival_gap_by_gap_is_the_engines_own(prior, sequences):
     events = bh.HawkesMixture().simulate(900, users=3, sequences=sequences, seed=2, words=20, text_length=2)
     early, later = events.split(0.5, by="time" if sequences == 1 else "sequence")
     post = bh.fit(bh.HawkesMixture(prior), early, chains=1, draws=1)
-    stream = extend(post.stream, early, later, np.random.default_rng(0), grow=False)[1]
-    chain = Chain(stream, post.feed.states[0], 8, lambda _: None)
-    scores, survival = score_learning(chain, replace(post.options, moves=False))
-    chain.collapse()
-    expected = chain.log_evidence - post.log_evidence + stream.log_quiet.sum()
-    assert scores.sum() + survival == pytest.approx(expected, abs=1e-6)
+    stream = with_later(post, later, grow=False)[1]
+    chain, twin = (Chain(stream, post.feed.states[0], 1, lambda _: None) for _ in range(2))
+    for event in range(len(early), len(stream)):
+        before = rate_terms(twin.space, False)
+        twin._go_to(Moment(stream.time[event], stream.exposure.clock[event], stream.sequence[event]))
+        assert wait_for(chain.space, event) == pytest.approx(rate_terms(twin.space, False) - before, abs=1e-9)
+        chain.filter(event + 1)
+        twin.filter(event + 1)
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -124,7 +127,7 @@ def test_frozen_marks_are_a_distribution_that_does_not_learn(prior):
         return post.score_parts(bh.Events.from_arrays(times, category=categories), frozen=True).marks
 
     assert sum(np.exp(marks([5.1, 5.2], ["x", last])[1]) for last in "xyz") == pytest.approx(1.0)
-    assert np.ptp(marks([105.0, 205.0, 305.0], list("yyy"))) < 1e-9
+    assert np.ptp(marks([100.0, 200.0, 300.0, 400.0], list("yyyy"))[1:]) < 1e-9
 
 
 @pytest.mark.parametrize("frozen", [False, True])

@@ -129,7 +129,8 @@ def _empty_topics(items: Items, depth: int, labels: int, capacity: Capacity) -> 
 
 def _bands(items: Items) -> tuple[np.ndarray, np.ndarray]:
     """[band, (field, share)] for each distinct share of each field, and [word] its band."""
-    bands, band = [], [np.zeros(0, np.int64)]
+    bands: list[tuple[int, float]] = []
+    band = [np.zeros(0, np.int64)]
     for index, field in enumerate(items.fields):
         shares, inverse = np.unique(field.shares, return_inverse=True)
         band.append(len(bands) + inverse)

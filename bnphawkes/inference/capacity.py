@@ -53,4 +53,4 @@ class Capacity(NamedTuple):
         if len(needed.words) != len(self.words) or len(needed.channels) > len(self.channels):
             return False
         mine = self._replace(channels=self.channels[: len(needed.channels)])
-        return all(map(np.all, map(np.less_equal, needed, mine)))
+        return all(np.all(np.asarray(wanted) <= size) for wanted, size in zip(needed, mine, strict=True))

@@ -16,6 +16,7 @@ from bnphawkes.core.laws import Law, law_from_json
 from bnphawkes.core.settings import Configurable
 from bnphawkes.inference.schedule import Options, Run
 from bnphawkes.inference.streaming import Feed
+from bnphawkes.marks.base import Tokens
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.naming import Naming
@@ -40,7 +41,7 @@ _BUILT_IN: dict[str, Any] = {
     if isinstance(cls := getattr(module, name), type) and issubclass(cls, Configurable)
 }
 # What the package itself keeps on a prior or mark model that a user wrote.
-_OUR_ATTRIBUTES = ("given", "depth", "factors", "adapted", "vocabulary", "octaves", "waiting", "explicit")
+_OUR_ATTRIBUTES = ("depth", "factors", "adapted", *vars(Tokens()))
 
 
 def pack(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:

@@ -139,7 +139,7 @@ class Posterior:
 
     @cached_property
     def patterns(self) -> pd.DataFrame:
-        """A row for each pattern: its size, top words, branching ratio, time scale, and first and last event."""
+        """A row for each pattern: its size, top words, branching ratio, time scale, first and last event."""
         p_exogenous = self.p_exogenous[self.stream.order]
         return pattern_table(self.events, self.stream, self.stream_labels, p_exogenous, *self.pattern_samples)
 

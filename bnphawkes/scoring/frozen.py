@@ -111,7 +111,6 @@ def _excite_share(space: Workspace, event: int, node: int, share: float, born: n
 @compiled
 def _score_events(space: Workspace, first: int, scores: np.ndarray, born: np.ndarray) -> None:
     """Write each event's log intensity, its marks' log density, and the offspring that it should have."""
-    shares = space.likelihood  # [node] scratch
     for row in range(len(scores)):
         event = first + row
         fade(space.traces, event)
@@ -119,14 +118,12 @@ def _score_events(space: Workspace, first: int, scores: np.ndarray, born: np.nda
         nodes, weights = space.choice_node[: space.n_choices], space.choice_weight[: space.n_choices]
         for choice, node in enumerate(nodes):
             weights[choice] = math.log(weights[choice]) + log_mixture(space, event, topics_above(space, node))
-            shares[node] = 0.0
         total, n_items = log_sum_exp(weights), space.topics.start[event + 1] - space.topics.start[event]
         scores[row, MARKS] = total - scores[row, TIME] - n_items * math.log(space.room.depth)
-        for choice, node in enumerate(nodes):
-            shares[node] += math.exp(weights[choice] - total)
         rest = 1.0
-        for node in nodes:
-            if shares[node] >= LEAST_SHARE:
-                _excite_share(space, event, node, shares[node], born[row])
-                rest, shares[node] = rest - shares[node], 0.0
+        for choice, node in enumerate(nodes):
+            share = math.exp(weights[choice] - total)
+            if share >= LEAST_SHARE:
+                _excite_share(space, event, node, share, born[row])
+                rest -= share
         _excite_share(space, event, ROOT, max(rest, 0.0), born[row])

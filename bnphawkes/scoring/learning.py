@@ -1,7 +1,7 @@
 """Scores from the particle filter, which goes on learning from each event that it has scored.
 
-An event's score is the step in the log evidence. The filter follows survival only as it differs between
-particles, so the part that they share is added here, one gap at a time.
+An event's score is the step in the log evidence, before resampling. The filter follows survival only as
+it differs between particles, so the part that they share is added here, one gap at a time.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 from bnphawkes.core.compiled import Generator, compiled, inner
 from bnphawkes.inference.chain import Chain
 from bnphawkes.inference.filter import filter_events
-from bnphawkes.inference.particles import Particles, log_sum_exp, weigh_particles
+from bnphawkes.inference.particles import Particles, keep_one, log_sum_exp, weigh_particles
 from bnphawkes.inference.rates import account_exposure, refresh, survives
 from bnphawkes.inference.schedule import Options, rounds_at
 from bnphawkes.inference.streaming import due_stages, newcomer_terms
@@ -49,8 +49,8 @@ def _survival_step(mean: float, dispersion: float, count: float, exposure: float
     return -(1.0 + count * dispersion) * expected * shrinkage
 
 
-@inner
-def _wait_for(space: Workspace, event: int) -> float:
+@compiled
+def wait_for(space: Workspace, event: int) -> float:
     """Move the present to an event. Returns the change in the live particle's survival terms.
 
     All patterns age by the same lag, so within a sequence they share their exponentials.
