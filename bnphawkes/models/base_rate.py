@@ -6,14 +6,14 @@ rules, and kept only if the pilot model, which may use excitation instead, is cl
 
 import itertools
 import math
-from functools import partial
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bnphawkes.models.cycle import Clock
 from bnphawkes.models.exposure import Exposure
-from bnphawkes.models.pilot import Pilot, fit_pilot, take_sample
+from bnphawkes.models.pilot import Pilot, Record, fit_pilot, take_sample
 
 LEAVING = (1.0, 4.0, 16.0)  # departures in the length of the record; a much shorter stay is a burst
 ABSENCE = 0.02  # users who may be away for less of the record than this are taken to be there
@@ -29,19 +29,12 @@ _MOST_PROPOSALS = 3
 class BaseRate(NamedTuple):
     exposure: Exposure
     leaving: float  # each user's rate of departure, on the exposure's clock
-    holes: np.ndarray  # the events that end a hole; one past the last if the record ends in one
+    lingering: np.ndarray  # [event] exposure that follows it, but that `exposure` counts before the first
 
 
-def learn_base_rate(
-    time: np.ndarray,
-    left: np.ndarray,
-    account: np.ndarray,
-    channel: np.ndarray,
-    decays: np.ndarray,
-    cycle: Clock,
-) -> BaseRate:
-    """`left` is the time from each event until its sequence ends."""
-    readings, level = np.append(cycle.read(time), cycle.readings[-1]), cycle.level(time)
+def learn_base_rate(record: Record, decays: np.ndarray, cycle: Clock) -> BaseRate:
+    time, _, account, _, level = record
+    readings = np.append(cycle.read(time), cycle.readings[-1])
     proposals = [np.zeros(0, np.int64), *propose_holes(np.diff(readings, prepend=0.0))]
     by_account, size = np.argsort(account, kind="stable"), np.bincount(account)
     last = by_account[np.cumsum(size) - 1]
@@ -50,28 +43,25 @@ def learn_base_rate(
     turnovers = (0.0, *LEAVING) if len(size) > 1 and absence > ABSENCE else (0.0,)
     everyone = Exposure(readings[:-1], level, np.ones(len(time)), np.ones(len(size)), float(readings[-1]))
     if len(proposals) == len(turnovers) == 1:
-        return BaseRate(everyone, 0.0, proposals[0])
+        return BaseRate(everyone, 0.0, np.zeros(len(time)))
 
-    sample_of = partial(
-        take_sample, time=time, left=left, account=account, channel=channel, level=level, decays=decays
-    )
-    sample = sample_of(by_account[_some_accounts(size)[account[by_account]]])
+    sample = take_sample(record, decays, by_account[_some_accounts(size)[account[by_account]]])
     fits = []
     for holes, turnover in itertools.product(proposals, turnovers):
         clock = _skip(readings, holes)
         pilot = fit_pilot(sample, clock, clock[-1], turnover / clock[-1])
         # Holes are found from every account, so the sample pays only its share of their cost.
         cost = _cost_of_holes(len(holes), len(time), clock[-1] / readings[-1]) * len(sample.event) / len(time)
-        fits.append((pilot.log_likelihood - cost - MARGIN * (turnover > 0), holes, clock, pilot))
-    _, holes, clock, pilot = max(fits, key=lambda fit: fit[0])
+        fits.append((pilot.log_likelihood - cost - MARGIN * (turnover > 0), clock, pilot))
+    _, clock, pilot = max(fits, key=lambda fit: fit[0])
 
-    leaving, end = pilot.population.leaving, float(clock[-1])
-    presence, first_presence = everyone.presence, everyone.first_presence
-    if len(turnovers) > 1:
-        if len(sample.event) < len(time):
-            pilot = fit_pilot(sample_of(by_account), clock, end, leaving, pilot.population)
-        presence, first_presence = _presence(pilot, account, clock[first], clock[last], last, end)
-    return BaseRate(Exposure(clock[:-1], level, presence, first_presence, end), leaving, holes)
+    everyone, population = replace(everyone, clock=clock[:-1], end=float(clock[-1])), pilot.population
+    if len(turnovers) == 1:
+        return BaseRate(everyone, 0.0, np.zeros(len(time)))
+    if len(sample.event) < len(time):
+        sample = take_sample(record, decays, by_account)
+        pilot = fit_pilot(sample, clock, everyone.end, population.leaving, population)
+    return _with_presence(everyone, pilot, account, first, last)
 
 
 def propose_holes(gaps: np.ndarray) -> list[np.ndarray]:
@@ -117,16 +107,20 @@ def _some_accounts(size: np.ndarray) -> np.ndarray:
     return chosen
 
 
-def _presence(
-    pilot: Pilot, account: np.ndarray, opening: np.ndarray, closing: np.ndarray, last: np.ndarray, end: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Presence [event] and [account] that add up to the pilot's exposures.
+def _with_presence(
+    everyone: Exposure, pilot: Pilot, account: np.ndarray, first: np.ndarray, last: np.ndarray
+) -> BaseRate:
+    """Presences that add up to the pilot's exposures.
 
-    After an account's last event it is what later data should start from. Only the total matters to the
-    fit, so whatever is then missing goes before the first event.
+    After an account's last event its presence is what later data should start from. Only the total
+    matters to the fit, so whatever is then missing goes before the first event.
     """
-    presence = pilot.luck[account]
+    opening, closing, end = everyone.clock[first], everyone.clock[last], everyone.end
+    presence, lingering = pilot.luck[account], np.zeros(len(account))
     presence[last] *= np.maximum(pilot.stayed, RETURNS / (RETURNS + pilot.rate * end))
-    placed = pilot.luck * (closing - opening) + presence[last] * (end - closing)
-    missing = np.maximum(pilot.exposure - placed, 0.0)
-    return presence, np.divide(missing, opening, out=np.ones(len(opening)), where=opening > 1e-9 * end)
+    at_end = presence[last] * (end - closing)
+    lingering[last] = np.maximum(pilot.luck * pilot.lingering - at_end, 0.0)
+    missing = np.maximum(pilot.exposure - pilot.luck * (closing - opening) - at_end, 0.0)
+    first_presence = np.divide(missing, opening, out=np.ones(len(opening)), where=opening > 1e-9 * end)
+    leaving = (1.0 - pilot.stayed).sum() / pilot.exposure.sum() if pilot.population.leaving else 0.0
+    return BaseRate(replace(everyone, presence=presence, first_presence=first_presence), leaving, lingering)

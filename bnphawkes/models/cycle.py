@@ -70,7 +70,7 @@ def hour_cells(
 
 
 def learn_cycle(time: np.ndarray, closes: np.ndarray, shift: np.ndarray, zone: str | None) -> Cycle:
-    """The cycle of dated events: hours that the days agree on, then days and hours that the weeks agree on."""
+    """Hours that the days agree on, then weekdays and hours of the week that the weeks agree on."""
     if closes[-1] > _LONGEST_RECORD:
         return FLAT
     edges, hour = hour_cells(0.0, closes, shift, zone)

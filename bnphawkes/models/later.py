@@ -1,6 +1,7 @@
 """Appending later events to a stream. Whatever is settled for an event depends on earlier ones alone."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,9 @@ def extend(
         "channel": _channels(stream, line.sequence, account),
         "log_user": _log_users(stream, user, is_new) if shared else np.zeros(len(user)),
         "log_quiet": log_quiet,
+        "lingering": np.zeros(len(user)),
     }
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(stream, name), added[name]]) for name in added}
     return joined, replace(
         stream,
         closes=closes,
@@ -50,12 +53,12 @@ def extend(
         exposure=exposure,
         items=stream.items.extend(later, line.order, grow=grow),
         newcomers=stream.newcomers.after(is_new),
-        **{name: np.concatenate([getattr(stream, name), values]) for name, values in added.items()},
+        **arrays,
     )
 
 
 def log_newcomers(stream: Stream, first: int, base_mean: float) -> np.ndarray:
-    """[event] what to add to the score of each later event, from `first` on, of a chain with this `base_mean`.
+    """[event] what a chain with this `base_mean` adds to the score of each later event, from `first` on.
 
     That is `log_quiet`, and for a newcomer an exchange of units: its pace is in units of the centre of
     `base_mean`'s prior, whereas the rate of newcomers does not depend on the chain.
@@ -146,7 +149,7 @@ def _log_users(stream: Stream, user: np.ndarray, is_new: np.ndarray) -> np.ndarr
     """[event] under shared excitation: a newcomer's escape probability, or else a share of the rest."""
     position, concentration = len(stream) + np.arange(len(user)), share_concentration(stream.model)
     count, is_open = stream.newcomers.before_each(is_new)
-    escape = count / (position - stream.newcomers.since + 2.0)
+    escape = count / stream.newcomers.events_by(position)
     known = len(stream.users) + np.cumsum(is_new) - is_new
     own = np.bincount(stream.user, minlength=user.max(initial=0) + 1)[user] + earlier_events(user)
     share = (1 + own / concentration) / (known + position / concentration)

@@ -6,6 +6,7 @@ through later data. With Jeffreys' prior it gives a predictive rate that uses th
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,12 +25,16 @@ class Newcomers:
         earlier = np.cumsum(is_new) - is_new
         return self.count + earlier, (earlier > 0) | self.expected
 
+    def events_by(self, position: Any) -> Any:
+        """Under shared excitation, the events that `count` is out of. The prior's keep it the larger."""
+        return position - self.since + 2.0
+
     def after(self, is_new: np.ndarray) -> "Newcomers":
         return Newcomers(self.count + int(is_new.sum()), self.since, self.expected or bool(is_new.any()))
 
 
 def count_newcomers(user: np.ndarray, axis: np.ndarray, end: float, *, expected: bool) -> Newcomers:
     """`user` is numbered by first appearance, and `axis` holds each event's place from 0 to `end`."""
-    since = (1.0 - RECENT) * end
+    since = float(axis[-1] - RECENT * end)
     is_new = np.diff(np.maximum.accumulate(user), prepend=0) > 0
     return Newcomers(JEFFREYS + int((is_new & (axis >= since)).sum()), since, expected)

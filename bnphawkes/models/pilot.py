@@ -22,31 +22,34 @@ _STEPS_IF_KNOWN = 8
 _NARROWEST = 0.3  # spread of the log base rates
 
 
+class Record(NamedTuple):
+    """What the pilot reads of each event of a stream."""
+
+    time: np.ndarray
+    left: np.ndarray  # the time until its sequence ends
+    account: np.ndarray
+    channel: np.ndarray
+    level: np.ndarray  # the cycle at its time
+
+
 class Sample(NamedTuple):
     """All the events of some accounts, by account and then by time."""
 
     event: np.ndarray  # [event] its position in the stream
     first: np.ndarray  # [account] where its events begin
     size: np.ndarray  # [account]
-    level: np.ndarray  # [event] the cycle at its time
+    level: np.ndarray  # [event]
     kernel: np.ndarray  # [decay, event] the excitation that it meets, for each unit of weight
     kernel_exposure: np.ndarray  # [decay]
 
 
-def take_sample(
-    event: np.ndarray,
-    time: np.ndarray,
-    left: np.ndarray,
-    account: np.ndarray,
-    channel: np.ndarray,
-    level: np.ndarray,
-    decays: np.ndarray,
-) -> Sample:
-    """`event` lists positions in order of account, and `left` is the time until each one's sequence ends."""
-    first = np.flatnonzero(np.diff(account[event], prepend=-1))
-    kernel = [decay * np.exp(log_traces(time[event], channel[event], decay, 1.0)) for decay in decays]
-    exposure = -np.expm1(-decays[:, None] * left[event]).sum(axis=1)
-    return Sample(event, first, np.diff(first, append=len(event)), level[event], np.array(kernel), exposure)
+def take_sample(record: Record, decays: np.ndarray, event: np.ndarray) -> Sample:
+    """`event` lists positions in order of account."""
+    time, left, account, channel, level = (values[event] for values in record)
+    first = np.flatnonzero(np.diff(account, prepend=-1))
+    kernel = np.array([decay * np.exp(log_traces(time, channel, decay, 1.0)) for decay in decays])
+    exposure = -np.expm1(-decays[:, None] * left).sum(axis=1)
+    return Sample(event, first, np.diff(first, append=len(event)), level, kernel, exposure)
 
 
 class Silence(NamedTuple):
@@ -84,6 +87,7 @@ class Pilot(NamedTuple):
     log_likelihood: float
     rate: np.ndarray
     exposure: np.ndarray
+    lingering: np.ndarray  # the part of the exposure that follows its last event
     stayed: np.ndarray  # the probability that it is still there at the end
     luck: np.ndarray  # its rate as a share of what its count suggests, which being seen at all inflates
 
@@ -134,11 +138,9 @@ def fit_pilot(
         if abs(log_likelihood - previous) < _TOLERANCE:
             break
         previous = log_likelihood
-    mean_rate, stayed, apparent = (
-        (posterior * values).sum(axis=0)
-        for values in (rate, after.stayed, -rate / np.expm1(-rate * exposures))
-    )
-    return Pilot(population, float(log_likelihood), mean_rate, exposure, stayed, mean_rate / apparent)
+    by_node = rate, after.exposure, after.stayed, -rate / np.expm1(-rate * exposures)
+    rate, lingering, stayed, apparent = ((posterior * values).sum(axis=0) for values in by_node)
+    return Pilot(population, float(log_likelihood), rate, exposure, lingering, stayed, rate / apparent)
 
 
 def _seen(rate: np.ndarray, leaving: float, end: float) -> np.ndarray:

@@ -74,7 +74,7 @@ def draw_simulation(
         raise InputError("Say when to stop: give n_events, horizon or both.")
     sizes = Sizes(words, text_length, categories, dimensions)
     limit = max_events if n_events is None else n_events
-    _check_counts(n_events=n_events, users=users, sequences=sequences, max_events=max_events, **vars(sizes))
+    check_counts(n_events=n_events, users=users, sequences=sequences, max_events=max_events, **vars(sizes))
     if n_events is not None and n_events < sequences:
         raise InputError(f"n_events is {n_events}, too few to share between {sequences} sequences.")
     length = math.inf if horizon is None else as_number(horizon, "horizon")
@@ -115,7 +115,7 @@ def draw_simulation(
     )
 
 
-def _check_counts(**counts: Any) -> None:
+def check_counts(**counts: Any) -> None:
     for name, count in counts.items():
         optional = count is None and name in ("n_events", "dimensions")
         if not optional and (isinstance(count, bool) or not isinstance(count, Integral) or int(count) < 1):

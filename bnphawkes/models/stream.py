@@ -11,12 +11,13 @@ from bnphawkes.core.laws import Fixed, Gamma, Law, LogNormal
 from bnphawkes.core.timeline import timeline
 from bnphawkes.marks.items import Items, encode, marks_for
 from bnphawkes.models import exposure
-from bnphawkes.models.base_rate import learn_base_rate
+from bnphawkes.models.base_rate import BaseRate, learn_base_rate
 from bnphawkes.models.cycle import FLAT, Cycle, learn_cycle
 from bnphawkes.models.exposure import Exposure
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.newcomers import Newcomers, count_newcomers
-from bnphawkes.models.time_scales import decay_grid
+from bnphawkes.models.pilot import Record
+from bnphawkes.models.time_scales import decay_grid, measurable_decays
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Stream:
     log_quiet: np.ndarray  # [event] the log probability of no newcomer since the one before; 0 if fitted
     cycle: Cycle
     leaving: float  # each user's rate of departure, on the exposure's clock
+    lingering: np.ndarray  # [event] see `BaseRate`
     newcomers: Newcomers
 
     def __len__(self) -> int:
@@ -88,12 +90,17 @@ def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
     window = float((line.end - line.start).max())
     given = model.kernel.decays
     decays = decay_grid(time, channel, window, line.resolution) if given is None else np.array(given, float)
-    shift, cycle, leaving = line.start - opens, FLAT, 0.0
-    exposed = exposure.constant(time, float(closes[-1]), n_accounts)
+    items = encode(marks_for(events) if model.marks is None else model.marks, events, line.order)
+    shift, cycle = line.start - opens, FLAT
+    base = BaseRate(exposure.constant(time, float(closes[-1]), n_accounts), 0.0, np.zeros(len(time)))
     if model.base_rate is None:
         cycle = learn_cycle(time, closes, shift, events.zone) if events.dated else FLAT
-        left, clock = closes[line.sequence] - time, cycle.clock(0.0, closes, shift)
-        exposed, leaving, _ = learn_base_rate(time, left, account, channel, decays, clock)
+        clock = cycle.clock(0.0, closes, shift)
+        record = Record(time, closes[line.sequence] - time, account, channel, clock.level(time))
+        base = learn_base_rate(record, decays, clock)
+        if given is None and len(items.token) == 0:  # Marks can reveal a slow kernel that times cannot.
+            decays = measurable_decays(decays, record, base)
+    exposed = base.exposure
     typical_rate = len(time) / exposed.totals(account).sum()
     axis = (np.arange(len(user)), len(user)) if shared else (exposed.clock, exposed.end)
     return Stream(
@@ -109,7 +116,7 @@ def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
         account=account,
         channel=channel,
         exposure=exposed,
-        items=encode(marks_for(events) if model.marks is None else model.marks, events, line.order),
+        items=items,
         decays=decays,
         rate_laws=_base_laws(model.base_rate, typical_rate, len(users) // n_accounts)
         | _weight_laws(model.kernel.weight, len(decays)),
@@ -118,7 +125,8 @@ def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
         else np.zeros(len(user)),
         log_quiet=np.zeros(len(user)),
         cycle=cycle,
-        leaving=leaving,
+        leaving=base.leaving,
+        lingering=base.lingering,
         newcomers=count_newcomers(user, *axis, expected=model.base_rate is None and events.user is not None),
     )
 

@@ -1,0 +1,80 @@
+"""Agreement between chains, on quantities that do not depend on how patterns are labelled."""
+
+import itertools
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from bnphawkes.core.laws import Fixed
+from bnphawkes.posterior.rates import RatePosterior
+from bnphawkes.priors.seating import EXOGENOUS
+
+if TYPE_CHECKING:
+    from bnphawkes.posterior import Posterior
+
+FEWEST_DRAWS = 8
+_MOST_PAIRS = 12
+
+
+def traces(post: "Posterior") -> dict[str, np.ndarray]:
+    """[chain, draw] the log joint, summaries of the history, and each learned hyperparameter."""
+    rng, rows = np.random.default_rng(0), []
+    for history in post.draws:
+        rates = RatePosterior(post.stream, history)
+        ratio = np.average(rates.draw(rng).weights.sum(axis=1), weights=np.bincount(rates.pattern))
+        rows.append(
+            [rates.pattern.max() + 1, np.mean(history.cause == EXOGENOUS), ratio, *history.hyperparameters]
+        )
+    laws = post.stream.hyperparameters
+    columns = np.transpose(rows).reshape(-1, len(post.runs), len(post.runs[0].draws))
+    named = zip(("n_patterns", "exogenous_share", "branching_ratio", *laws), columns, strict=True)
+    log_joint = np.array([run.log_joint for run in post.runs])
+    return ({} if np.isnan(log_joint).any() else {"log_joint": log_joint}) | {
+        name: values for name, values in named if not isinstance(laws.get(name), Fixed)
+    }
+
+
+def convergence_table(post: "Posterior") -> pd.DataFrame:
+    rows = {name: (values.mean(), *r_hat_and_ess(values)) for name, values in traces(post).items()}
+    return pd.DataFrame.from_dict(rows, "index", columns=["mean", "r_hat", "ess"])
+
+
+def r_hat_and_ess(values: np.ndarray) -> tuple[float, float]:
+    """Split R-hat and bulk effective sample size of [chain, draw] values, from their normalised ranks.
+
+    Both are NaN if there are too few draws or nothing varies.
+    """
+    length = values.shape[1] // 2
+    if 2 * length < FEWEST_DRAWS or np.ptp(values) == 0:
+        return np.nan, np.nan
+    halves = np.concatenate([values[:, :length], values[:, -length:]])
+    ranks = pd.Series(halves.ravel()).rank().to_numpy().reshape(halves.shape)
+    scores = ndtri((ranks - 3 / 8) / (ranks.size + 1 / 4))
+    if np.ptp(scores, axis=1).max() == 0:  # Each half is stuck at a value of its own.
+        return np.inf, float(len(values))
+    power = np.abs(np.fft.rfft(scores - scores.mean(axis=1, keepdims=True), 2 * length)) ** 2
+    covariance = np.fft.irfft(power)[:, :length].mean(axis=0) / length
+    within = covariance[0] * length / (length - 1)
+    overall = covariance[0] + scores.mean(axis=1).var(ddof=1)
+    correlation = np.append(1.0, 1.0 - (within - covariance[1:]) / overall)
+    # Geyer's rule: sums of neighbouring autocorrelations are positive and fall, and the rest is noise.
+    pairs = np.minimum.accumulate(correlation[: length // 2 * 2].reshape(-1, 2).sum(axis=1))
+    lag = max(2.0 * pairs.clip(min=0.0).sum() - 1.0, 1.0 / np.log10(scores.size))
+    return float(np.sqrt(overall / within)), float(scores.size / lag)
+
+
+def partition_agreement(post: "Posterior") -> tuple[float, float]:
+    """The mean adjusted Rand index of draws from different chains, and of distant draws from the same one."""
+    from sklearn.metrics import adjusted_rand_score
+
+    ends = [(run.draws[0].pattern, run.draws[-1].pattern) for run in post.runs]
+    between = (pair for a, b in itertools.combinations(ends, 2) for pair in itertools.product(a, b))
+    within = (pair for pair, run in zip(ends, post.runs, strict=True) if len(run.draws) > 1)
+    scores = (
+        [adjusted_rand_score(*pair) for pair in itertools.islice(pairs, _MOST_PAIRS)]
+        for pairs in (between, within)
+    )
+    across, inside = (float(np.mean(values)) if values else np.nan for values in scores)
+    return across, inside

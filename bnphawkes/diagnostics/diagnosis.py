@@ -1,0 +1,66 @@
+"""All the checks of a fit, and what they mean in plain words."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bnphawkes.diagnostics.convergence import FEWEST_DRAWS, convergence_table, partition_agreement
+from bnphawkes.diagnostics.replicas import predictive_checks
+from bnphawkes.diagnostics.rescaling import Residuals, residuals
+from bnphawkes.models.simulation import check_counts
+
+if TYPE_CHECKING:
+    from bnphawkes.posterior import Posterior
+
+MOST_R_HAT = 1.2  # Chains are short: with 20 independent draws each, R-hat still reaches 1.1.
+MOST_ARI_GAP = 0.1
+LEVEL = 0.01
+_HEADLINE = ("log_joint", "n_patterns", "exogenous_share", "branching_ratio")
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    convergence: pd.DataFrame  # mean, r_hat and ess of each label-free quantity
+    ari_between: float  # of draws from different chains
+    ari_within: float  # of a chain's first and last draws, which is all the agreement there can be
+    residuals: Residuals
+    checks: pd.DataFrame  # statistics of the data and of replicas
+    warnings: list[str]
+
+    def __repr__(self) -> str:
+        shown = self.convergence.query(f"index in {_HEADLINE} or r_hat > {MOST_R_HAT}", engine="python")
+        return "\n\n".join(
+            [
+                "\n".join(self.warnings) or "No check found a problem.",
+                shown.to_string(float_format="{:,.2f}".format),
+                f"ARI between chains {self.ari_between:.2f}, within a chain {self.ari_within:.2f}",
+                repr(self.residuals),
+                self.checks.to_string(float_format="{:.4g}".format),
+            ]
+        )
+
+
+def diagnose(post: "Posterior", *, replicas: int = 200, seed: int | None = 0) -> Diagnosis:
+    check_counts(replicas=replicas)
+    convergence, (between, within) = convergence_table(post), partition_agreement(post)
+    rescaled, checks = residuals(post, seed), predictive_checks(post, replicas, np.random.default_rng(seed))
+    unsettled, odd = (
+        convergence.query(f"r_hat > {MOST_R_HAT}").index,
+        checks.query(f"p_value < {LEVEL}").index,
+    )
+    findings = {
+        "With one chain, agreement between chains cannot be checked.": len(post.runs) == 1,
+        f"R-hat needs {FEWEST_DRAWS} draws a chain.": len(post.runs[0].draws) < FEWEST_DRAWS,
+        "Without moves the draws share their past, so intervals are too narrow.": not post.options.moves,
+        f"The chains have not settled on {', '.join(unsettled)}; fit with more draws.": len(unsettled),
+        "The chains found different patterns; fit with more chains and draws.": within - between
+        > MOST_ARI_GAP,
+        "The times do not follow the fitted intensity; see the residuals' Q-Q plot.": rescaled.p_value
+        < LEVEL,
+        f"Streams drawn from the fit differ from the data in {', '.join(odd)}.": len(odd),
+    }
+    return Diagnosis(
+        convergence, between, within, rescaled, checks, [text for text in findings if findings[text]]
+    )

@@ -1,0 +1,45 @@
+"""A history completed by a draw of the rates that inference integrated out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bnphawkes.models.history import History
+from bnphawkes.models.stream import Stream
+from bnphawkes.posterior.consensus import compact
+from bnphawkes.posterior.parameters import (
+    draw_rates,
+    draw_weights,
+    hyperparameters_of,
+    kernel_exposure,
+    kernel_statistics,
+)
+from bnphawkes.priors.seating import EXOGENOUS
+
+
+class RateDraw(NamedTuple):
+    base: np.ndarray  # [account]
+    weights: np.ndarray  # [pattern, decay] for the compact patterns
+
+
+class RatePosterior:
+    """The Gamma posteriors of every rate, given one history."""
+
+    def __init__(self, stream: Stream, history: History) -> None:
+        self.stream, self.history, self.pattern = stream, history, compact(history.pattern)
+        self.values = hyperparameters_of(stream, history)
+        self.exposure = stream.exposure.totals(stream.account)
+        self.exogenous = np.bincount(stream.account, history.cause == EXOGENOUS, len(self.exposure))
+        self.kernel = kernel_statistics(history, kernel_exposure(stream))
+
+    def draw(self, rng: np.random.Generator) -> RateDraw:
+        weights = draw_weights(self.stream, self.history, *self.kernel, rng)
+        return RateDraw(self.draw_base(self.exogenous, self.exposure, rng), weights)
+
+    def draw_base(self, count: np.ndarray, exposure: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return draw_rates(self.values["base_shape"], self.values["base_mean"], count, exposure, rng)
+
+
+def spread_over(draws: list[History], count: int) -> list[History]:
+    """At most `count` of the draws, evenly spaced through all the chains."""
+    return [draws[k] for k in np.unique(np.linspace(0, len(draws) - 1, count).round().astype(int))]
