@@ -1,5 +1,7 @@
 """Levels, the tree and users' shares, on a planted tree."""
 
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 
 import bnphawkes as bh
 from bnphawkes.posterior import Posterior
+from bnphawkes.posterior.naming import Naming
 
 WORDS = {
     "sport": "match team league coach",
@@ -29,7 +32,14 @@ def post():
     ]
     user = rng.choice(["a", "b", ""], 400, p=[0.2, 0.7, 0.1])
     events = bh.Events.from_arrays(rng.uniform(0, 100, 400), user=user, text=text, extra=truth)
-    return bh.fit(bh.HawkesMixture(bh.priors.NestedCRP(2)), events, draws=10)
+    fitted = bh.fit(bh.HawkesMixture(bh.priors.NestedCRP(2)), events, chains=1, draws=1, moves=False)
+
+    # The one draw is replaced by the truth, so that the summaries alone are under test.
+    items, nodes = fitted.stream.items, {name: 20 - 3 * index for index, name in enumerate(WORDS)}
+    general = np.isin(items.fields[0].vocabulary, f"{WORDS['sport']} {WORDS['food']}".split())
+    path = truth.map(nodes.get).to_numpy()[fitted.stream.order]
+    planted = replace(fitted.draws[0], path=path, level=np.where(general[items.token], 0, 1))
+    return Posterior(events, fitted.stream, fitted.options, [replace(fitted.runs[0], draws=[planted])])
 
 
 def test_each_level_is_the_planted_one_in_input_order(post):
@@ -51,7 +61,7 @@ def test_a_node_has_its_own_words_and_its_childrens_events(post):
         for label, planted in post.events.extra[name].groupby(post.labels_at(level)):
             node = tree.nodes[level, label]
             assert node["size"] == len(planted)
-            assert set(node["top_words"].split(", ")[:4]) == set(WORDS[planted.iloc[0]].split())
+            assert set(node["top_words"].split(", ")) == set(WORDS[planted.iloc[0]].split())
     for node, size in tree.nodes(data="size"):
         assert not tree[node] or size == sum(tree.nodes[child]["size"] for child in tree[node])
 
@@ -59,13 +69,13 @@ def test_a_node_has_its_own_words_and_its_childrens_events(post):
 def test_user_shares_are_the_labels_counted_by_user(post):
     table = post.user_shares()
     expected = pd.crosstab(post.events.user, post.labels, normalize="index")
-    assert np.allclose(table["share"].unstack(fill_value=0), expected)
+    assert np.allclose(table["share"].unstack(fill_value=0).reindex_like(expected), expected)
     assert list(table.index.unique("user")) == ["b", "a", ""]
 
 
 def test_pattern_ids_may_have_gaps_and_any_order(post):
     renamed = Posterior(post.events, post.stream, post.options, post.runs)
-    renamed.stream_labels = 90 - 7 * post.stream_labels
+    renamed.naming = Naming.first(90 - 7 * post.labels)
     assert (renamed.labels_at(1) == post.labels_at(1)).all()
     assert set(renamed.tree().predecessors((2, 90))) == set(post.tree().predecessors((2, 0)))
     assert set(renamed.user_shares().index.unique("pattern")) == set(renamed.labels)

@@ -1,6 +1,6 @@
 """The commands and their options. What does the work is imported only once a command runs."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -37,6 +37,13 @@ class ModelOptions:
 
     def build(self, prior: str) -> "HawkesMixture":
         return bnphawkes.HawkesMixture(find_prior(prior, self.depth), excitation=self.excitation)
+
+    def build_each(self, priors: list[str]) -> dict[str, "HawkesMixture"]:
+        """Here `depth` is only for the nested priors, so that they can be compared with flat ones."""
+        nested = [name for name in priors if name.lower().startswith("nested") and ":" not in name]
+        if self.depth is not None and not nested:
+            raise InputError("--depth is for nested-crp and nested-crf, and --priors has neither")
+        return {name: (self if name in nested else replace(self, depth=None)).build(name) for name in priors}
 
 
 @dataclass(frozen=True)
@@ -75,8 +82,9 @@ def fit(
         mixture, events = model.build(prior), reading.read(file)
         folder = output_folder(out, results.FIT_FILES, [file, *code])
         post = bnphawkes.fit(mixture, events, **fitting.given)
-        results.write_fit(post, folder, f"Patterns in {file.name}")
+        warnings = results.write_fit(post, folder, f"Patterns in {file.name}")
     results.show_patterns(post)
+    results.show_warnings(warnings)
     results.show_files(folder, results.FIT_FILES)
 
 
@@ -88,12 +96,13 @@ def compare(
     *,
     out: Out = Path("bnphawkes-compare"),
     priors: Annotated[str, _model(f"Any of {CHOICES}.", "NAME,NAME")] = "crp,vanishing",
-    holdout: Annotated[float, _model("The share of events, the latest, to predict.", "SHARE")] = 0.2,
+    holdout: Annotated[float, _model("The share of events or sequences to predict.", "SHARE")] = 0.2,
     model: ModelOptions,
     fitting: FitOptions,
 ) -> None:
     """Rank priors by how well they predict the later part of a file."""
     from bnphawkes.cli import results
+    from bnphawkes.comparison import run_comparison
     from bnphawkes.core.exporting import output_folder
 
     names = [name.strip() for name in priors.split(",")]
@@ -101,13 +110,11 @@ def compare(
         raise InputError(
             f"--priors needs two or more different priors, such as crp,vanishing, not {priors!r}"
         )
-    # Depth is for the nested priors, so that they can be compared with flat ones.
-    flat = ModelOptions(None, model.excitation)
     with tracebacks_from(code := files_of(names)):
-        models = {name: (model if name.lower().startswith("nested") else flat).build(name) for name in names}
+        models = model.build_each(names)
         events = reading.read(file)
         folder = output_folder(out, results.COMPARISON_FILES, [file, *code])
-        comparison = results.run_comparison(models, events, holdout=holdout, **fitting.given)
+        comparison = run_comparison(models, events, holdout=holdout, **fitting.given)
         results.write_comparison(comparison, folder, f"Priors compared on {file.name}")
     results.show_comparison(comparison)
     results.show_files(folder, results.COMPARISON_FILES)

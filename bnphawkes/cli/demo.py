@@ -22,7 +22,7 @@ def run_demo(out: Path, seed: int) -> None:
     write_csv(posts, folder / "posts.csv")
     say(f"Simulated {len(posts):,} posts on {posts['topic'].nunique()} topics from a town's message board.")
     fits = {
-        name: fit(HawkesMixture(prior, excitation="shared"), events, seed=seed, draws=20)
+        name: fit(HawkesMixture(prior, excitation="shared"), events, seed=seed)
         for name, prior in {"crp": priors.CRP(), "vanishing": priors.Vanishing()}.items()
     }
     results.show_patterns(fits["crp"])

@@ -5,14 +5,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from bnphawkes import plots, report
+from bnphawkes.comparison import Comparison
 from bnphawkes.core.display import counted, duration
 from bnphawkes.core.exporting import write_bytes, write_csv
 from bnphawkes.core.figures import render
 from bnphawkes.core.terminal import say, show_table
 from bnphawkes.posterior import Posterior
+from bnphawkes.report.comparison import conclusion
 
 FIT_FILES = ("assignments.csv", "patterns.csv", "timeline.png", "posterior.bnph", "report.html")
-COMPARISON_FILES = ("comparison.csv", "vanishing.png", "comparison.html")
+COMPARISON_FILES = ("comparison.csv", "vanishing.png", "report.html")
 PRINTED_PATTERNS = 20
 
 
@@ -29,12 +32,16 @@ def assignments(post: Posterior) -> pd.DataFrame:
     return table.assign(**found)
 
 
-def write_fit(post: Posterior, folder: Path, title: str) -> None:
-    rows, patterns, timeline, posterior, report = (folder / name for name in FIT_FILES)
+def write_fit(post: Posterior, folder: Path, title: str) -> list[str]:
+    """Returns what the diagnostics warn of."""
+    rows, patterns, timeline, posterior, page = (folder / name for name in FIT_FILES)
     write_csv(assignments(post), rows)
     write_csv(post.patterns.reset_index(), patterns)
     write_bytes(render(post.plot_timeline(), "png"), timeline)
-    post.report(report, title)
+    post.save(posterior)
+    diagnosis = post.diagnose()
+    report.write_report(post, page, title, diagnosis)
+    return diagnosis.warnings
 
 
 def show_patterns(post: Posterior, most: int = PRINTED_PATTERNS) -> None:
@@ -51,6 +58,25 @@ def show_patterns(post: Posterior, most: int = PRINTED_PATTERNS) -> None:
     )
     if len(post.patterns) > most:
         say(f"... and {len(post.patterns) - most:,} more")
+
+
+def write_comparison(comparison: Comparison, folder: Path, title: str) -> None:
+    ranking, dormancy, page = (folder / name for name in COMPARISON_FILES)
+    write_csv(comparison.table.reset_index(), ranking)
+    write_bytes(render(plots.vanishing(comparison.posteriors)[0], "png"), dormancy)
+    report.write_comparison(comparison, page, title)
+
+
+def show_comparison(comparison: Comparison) -> None:
+    say(f"Mean log density of {counted(len(comparison.held_out), 'held-out event')}; higher is better.", "")
+    columns = ["score", "difference", "standard_error", "verdict", "patterns", "revival_share"]
+    show_table(comparison.table[columns].reset_index())
+    say("", conclusion(comparison.table))
+
+
+def show_warnings(warnings: list[str]) -> None:
+    if warnings:
+        say("", *(f"Check: {warning}" for warning in warnings))
 
 
 def show_files(folder: Path, names: Iterable[str]) -> None:

@@ -95,15 +95,18 @@ def as_options(message: str, names: set[str]) -> str:
 @contextmanager
 def tracebacks_from(files: Sequence[Path]) -> Iterator[None]:
     """If an error passes through the user's own `files`, show its traceback from there on, and exit."""
-    theirs = {str(file) for file in files}
     try:
         yield
     except Exception as error:
-        frames = error.__traceback__
-        while frames is not None and frames.tb_frame.f_code.co_filename not in theirs:
-            frames = frames.tb_next
-        if frames is None and not (isinstance(error, SyntaxError) and error.filename in theirs):
-            raise
-        ours = error.__context__ is not None and error.__cause__ is None
-        traceback.print_exception(type(error), error, frames, chain=not ours)
-        raise typer.Exit(1) from None
+        # An error from another thread keeps its frames only as the text of its cause.
+        for link in filter(None, (error, error.__cause__)):
+            text = "".join(traceback.format_exception(link, chain=False)).removesuffix('"""\n')
+            if starts := [at for file in files if (at := text.find(f'  File "{file}"')) >= 0]:
+                print(
+                    "Traceback (most recent call last):",
+                    text[min(starts) :].rstrip(),
+                    sep="\n",
+                    file=sys.stderr,
+                )
+                raise typer.Exit(1) from None
+        raise

@@ -19,7 +19,7 @@ def printable(text: object, width: int | None = None) -> str:
 
 
 def readable(value: Any) -> str:
-    """A cell of a table. Fractions keep three significant digits, and whole parts keep all of theirs."""
+    """A cell of a table. A number keeps three or four significant digits, and all of its whole part."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, Integral):
@@ -27,7 +27,8 @@ def readable(value: Any) -> str:
     if isinstance(value, Real):
         if math.isnan(value):
             return ""
-        return f"{value:,.0f}" if 100 <= abs(float(value)) < 1e15 else f"{value:.3g}"
+        size = abs(float(value))
+        return f"{value:,.0f}" if 1000 <= size < 1e15 else f"{value:.{4 if size >= 10 else 3}g}"
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}"
     return "" if value is None else printable(value)

@@ -9,7 +9,6 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib import dates, ticker
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -70,7 +69,7 @@ def label_rows(ax: Axes, labels: Sequence[str]) -> None:
     ax.spines["left"].set_visible(False)
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], *, beside: bool = True) -> None:
+def legend(ax: Axes, entries: Sequence[tuple[Any, str]], *, beside: bool = True) -> None:
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1.0)} if beside else {}
     # matplotlib hides a label that starts with an underscore, so the labels go in afterwards.
     box = ax.legend(

@@ -30,7 +30,7 @@ def show_table(table: pd.DataFrame) -> None:
     for name in cells:
         grid.add_column(
             _literal(str(name).replace("_", " ")),
-            justify="left" if name in long or name == table.columns[0] else "right",
+            justify="left" if name in long else "right",
             width=min(widths[name], max(spare // len(long) - 3, 8)) if name in long else widths[name],
         )
     for row in zip(*cells.values(), strict=True):

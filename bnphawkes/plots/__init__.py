@@ -1,9 +1,11 @@
 """Plots of a posterior. Each returns matplotlib axes."""
 
+from bnphawkes.plots.forecast import forecast
 from bnphawkes.plots.kernels import kernels
+from bnphawkes.plots.residuals import residuals
 from bnphawkes.plots.shares import user_shares
 from bnphawkes.plots.timeline import timeline
 from bnphawkes.plots.tree import tree
 from bnphawkes.plots.vanishing import vanishing
 
-__all__ = ["kernels", "timeline", "tree", "user_shares", "vanishing"]
+__all__ = ["forecast", "kernels", "residuals", "timeline", "tree", "user_shares", "vanishing"]

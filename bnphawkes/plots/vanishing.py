@@ -12,6 +12,8 @@ from bnphawkes.core.figures import LITERAL, axes, check_top, colour, lag_axis, l
 from bnphawkes.plots.timeline import timeline
 from bnphawkes.posterior import Posterior
 
+DASHES = ("-", "--", ":", "-.")  # Curves often lie on top of each other.
+
 
 def vanishing(posteriors: Mapping[str, Posterior], top: int = 8) -> list[Axes]:
     """The probability that a dormant pattern returns under each model, beside the models' timelines.
@@ -36,8 +38,8 @@ def _return_curves(posteriors: Mapping[str, Posterior], ax: Axes) -> Axes:
     axes(ax, 0.0)
     entries: list[tuple[Artist, str]] = []
     for index, (name, post) in enumerate(posteriors.items()):
-        curve = post.return_curve()
-        line = ax.plot(curve["dormant"], curve["probability"], color=colour(index), linewidth=2)[0]
+        curve, dashes = post.return_curve(), DASHES[index % len(DASHES)]
+        line = ax.plot(curve["dormant"], curve["probability"], color=colour(index), linestyle=dashes)[0]
         entries.append((line, printable(name, 30)))
     lag_axis(ax, "time dormant", *ax.dataLim.intervalx, dated=post.events.dated, most_ticks=5)
     ax.set(ylim=(-0.02, 1.02), ylabel="probability that the pattern returns")

@@ -185,6 +185,14 @@ class Posterior:
         """The mix of patterns of the busiest `users`."""
         return bnphawkes.plots.user_shares(self, users, top, ax)
 
+    def plot_residuals(self, seed: int | None = 0, ax: "Axes | None" = None) -> "Axes":
+        """The Q-Q plot of `residuals`."""
+        return bnphawkes.plots.residuals(self.residuals(seed), ax)
+
+    def plot_forecast(self, forecast: "Forecast", ax: "Axes | None" = None) -> "Axes":
+        """The running count of recent events, and how `forecast` continues it."""
+        return bnphawkes.plots.forecast(self, forecast, ax)
+
     def score(
         self, later: Events, frozen: bool = False, *, starts: int = 4, progress: bool | None = None
     ) -> np.ndarray:
@@ -239,7 +247,7 @@ class Posterior:
         """Write one self-contained HTML page: the patterns, their timelines and kernels, and diagnostics."""
         from bnphawkes.report import write_report
 
-        write_report(self, path, title)
+        write_report(self, path, title, self.diagnose())
 
     def forecast(self, horizon: Any, **options: Any) -> "Forecast":
         """Counts and simulated events over the next `horizon`. See `bnphawkes.forecasting.forecast`."""

@@ -1,5 +1,6 @@
 """Reports as single HTML files."""
 
+from bnphawkes.report.comparison import write_comparison
 from bnphawkes.report.fit import write_report
 
-__all__ = ["write_report"]
+__all__ = ["write_comparison", "write_report"]

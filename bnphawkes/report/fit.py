@@ -6,14 +6,16 @@ from markupsafe import Markup
 
 from bnphawkes.core.display import counted
 from bnphawkes.core.pages import facts, figure, note, table, write_page
+from bnphawkes.diagnostics import Diagnosis
 from bnphawkes.posterior import Posterior
+from bnphawkes.report.diagnostics import diagnostics_section
 from bnphawkes.report.patterns import pattern_section
 
 
-def write_report(post: Posterior, path: str | os.PathLike[str], title: str) -> None:
+def write_report(post: Posterior, path: str | os.PathLike[str], title: str, diagnosis: Diagnosis) -> None:
     headline = {
         "events": len(post.events),
-        "users": len(post.stream.users),
+        **({} if post.events.user is None else {"users": len(post.stream.users)}),
         "patterns": len(post.patterns),
         "exogenous": f"{post.p_exogenous.mean():.0%}",
         "branching ratio": post.branching_ratio,
@@ -24,10 +26,10 @@ def write_report(post: Posterior, path: str | os.PathLike[str], title: str) -> N
         f"{counted(len(post.draws), 'draw')} from {counted(len(post.runs), 'chain')}. "
         f"Rates are per {'day' if post.events.dated else 'unit of time'}."
     )
-    write_page(path, title, [note(settings), facts(headline)], fit_sections(post))
+    write_page(path, title, [note(settings), facts(headline)], fit_sections(post, diagnosis))
 
 
-def fit_sections(post: Posterior) -> dict[str, list[Markup]]:
+def fit_sections(post: Posterior, diagnosis: Diagnosis) -> dict[str, list[Markup]]:
     timeline = "When each pattern was active, with its number of events. Each band has its own scale."
     sections = {"Timeline": [figure(post.plot_timeline(), timeline)], "Patterns": pattern_section(post)}
     if post.model.prior.depth > 1:
@@ -36,5 +38,6 @@ def fit_sections(post: Posterior) -> dict[str, list[Markup]]:
         sections["Users"] = [figure(post.plot_user_shares(), "The patterns of the busiest users.")]
     kernels = "How many events an event triggers, and how soon. Each curve levels off at its branching ratio."
     sections["Kernels"] = [figure(post.plot_kernels(), kernels)]
+    sections["Diagnostics"] = diagnostics_section(diagnosis)
     sections["Hyperparameters"] = [table(post.hyperparameters.reset_index(names="name"))]
     return sections

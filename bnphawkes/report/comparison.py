@@ -1,0 +1,39 @@
+"""The report of a comparison."""
+
+import os
+
+import pandas as pd
+
+from bnphawkes import plots
+from bnphawkes.comparison import Comparison
+from bnphawkes.core.display import counted
+from bnphawkes.core.pages import element, figure, note, table, write_page
+from bnphawkes.report.fit import fit_sections
+
+
+def conclusion(ranking: pd.DataFrame) -> str:
+    best, tied = ranking.index[0], ranking.index[ranking["verdict"] == "indistinguishable"]
+    if len(tied):
+        return f"{best} scores highest, but cannot be told apart from {', '.join(map(str, tied))}."
+    return f"{best} predicts the held-out events best."
+
+
+def write_comparison(
+    comparison: Comparison, path: str | os.PathLike[str], title: str = "Models compared"
+) -> None:
+    """The ranking, how dormant patterns fare under each model, and then the best model's own report."""
+    ranking, fits = comparison.table, comparison.posteriors
+    name, best = next(iter(fits.items()))
+    guide = (
+        f"Each model was fitted to {counted(len(best.events), 'event')}, and predicted "
+        f"{len(comparison.held_out):,} others one step ahead. The score is the mean log density of those, "
+        "and higher is better. The difference is from the best. The log evidence is a lower bound, and the "
+        "revival share is of events that wake a dormant pattern."
+    )
+    dormancy = "The probability that a dormant pattern returns, beside each model's largest patterns."
+    sections = {
+        "Ranking": [table(ranking.reset_index()), note(guide)],
+        "Dormancy": [figure(plots.vanishing(fits)[0], dormancy)],
+        **{f"{heading} ({name})": parts for heading, parts in fit_sections(best, best.diagnose()).items()},
+    }
+    write_page(path, title, [element("p", conclusion(ranking))], sections)
