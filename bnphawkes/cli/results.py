@@ -39,9 +39,7 @@ def write_fit(post: Posterior, folder: Path, title: str) -> list[str]:
     write_csv(post.patterns.reset_index(), patterns)
     write_bytes(render(post.plot_timeline(), "png"), timeline)
     post.save(posterior)
-    diagnosis = post.diagnose()
-    report.write_report(post, page, title, diagnosis)
-    return diagnosis.warnings
+    return report.write_report(post, page, title).warnings
 
 
 def show_patterns(post: Posterior, most: int = PRINTED_PATTERNS) -> None:

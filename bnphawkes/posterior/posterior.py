@@ -247,7 +247,7 @@ class Posterior:
         """Write one self-contained HTML page: the patterns, their timelines and kernels, and diagnostics."""
         from bnphawkes.report import write_report
 
-        write_report(self, path, title, self.diagnose())
+        write_report(self, path, title)
 
     def forecast(self, horizon: Any, **options: Any) -> "Forecast":
         """Counts and simulated events over the next `horizon`. See `bnphawkes.forecasting.forecast`."""

@@ -8,6 +8,7 @@ from bnphawkes import plots
 from bnphawkes.comparison import Comparison
 from bnphawkes.core.display import counted
 from bnphawkes.core.pages import element, figure, note, table, write_page
+from bnphawkes.report.diagnostics import replicas_for
 from bnphawkes.report.fit import fit_sections
 
 
@@ -24,6 +25,7 @@ def write_comparison(
     """The ranking, how dormant patterns fare under each model, and then the best model's own report."""
     ranking, fits = comparison.table, comparison.posteriors
     name, best = next(iter(fits.items()))
+    diagnosis = best.diagnose(replicas=replicas_for(best))
     guide = (
         f"Each model was fitted to {counted(len(best.events), 'event')}, and predicted "
         f"{len(comparison.held_out):,} others one step ahead. The score is the mean log density of those, "
@@ -34,6 +36,6 @@ def write_comparison(
     sections = {
         "Ranking": [table(ranking.reset_index()), note(guide)],
         "Dormancy": [figure(plots.vanishing(fits)[0], dormancy)],
-        **{f"{heading} ({name})": parts for heading, parts in fit_sections(best, best.diagnose()).items()},
+        **{f"{heading} ({name})": parts for heading, parts in fit_sections(best, diagnosis).items()},
     }
     write_page(path, title, [element("p", conclusion(ranking))], sections)

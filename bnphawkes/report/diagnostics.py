@@ -5,17 +5,28 @@ from markupsafe import Markup
 from bnphawkes import plots
 from bnphawkes.core.pages import element, facts, figure, note, table
 from bnphawkes.diagnostics import Diagnosis
+from bnphawkes.posterior import Posterior
+
+REPLICAS = 200
 
 
-def diagnostics_section(diagnosis: Diagnosis) -> list[Markup]:
+def replicas_for(post: Posterior) -> int:
+    """Fewer for a long stream, or checking it would take longer than fitting it."""
+    return min(max(REPLICAS * 3000 // len(post.events), 10), REPLICAS)
+
+
+def diagnostics_section(diagnosis: Diagnosis, replicas: int) -> list[Markup]:
     findings = [element("p", warning, "warning") for warning in diagnosis.warnings]
     rescaling = "Gaps between events, on the clock of the fitted intensity. A good fit follows the diagonal."
     agreement = {"ARI between chains": diagnosis.ari_between, "ARI within a chain": diagnosis.ari_within}
+    checks = f"Each statistic in the data, and in {replicas} streams drawn from the fit over the same window."
+    if replicas < REPLICAS:
+        checks += " That is too few to raise a warning, so see whether it lies between low and high."
     return [
         *(findings or [element("p", "No check found a problem.")]),
         figure(plots.residuals(diagnosis.residuals), rescaling),
         element("h3", "Predictive checks"),
-        note("Each statistic in the data, and in streams drawn from the fit over the same window."),
+        note(checks),
         table(diagnosis.checks.reset_index(names="statistic")),
         element("h3", "Agreement between chains"),
         facts(agreement),

@@ -8,11 +8,13 @@ from bnphawkes.core.display import counted
 from bnphawkes.core.pages import facts, figure, note, table, write_page
 from bnphawkes.diagnostics import Diagnosis
 from bnphawkes.posterior import Posterior
-from bnphawkes.report.diagnostics import diagnostics_section
+from bnphawkes.report.diagnostics import diagnostics_section, replicas_for
 from bnphawkes.report.patterns import pattern_section
 
 
-def write_report(post: Posterior, path: str | os.PathLike[str], title: str, diagnosis: Diagnosis) -> None:
+def write_report(post: Posterior, path: str | os.PathLike[str], title: str) -> Diagnosis:
+    """Returns the diagnosis that the report shows."""
+    diagnosis = post.diagnose(replicas=replicas_for(post))
     headline = {
         "events": len(post.events),
         **({} if post.events.user is None else {"users": len(post.stream.users)}),
@@ -27,6 +29,7 @@ def write_report(post: Posterior, path: str | os.PathLike[str], title: str, diag
         f"Rates are per {'day' if post.events.dated else 'unit of time'}."
     )
     write_page(path, title, [note(settings), facts(headline)], fit_sections(post, diagnosis))
+    return diagnosis
 
 
 def fit_sections(post: Posterior, diagnosis: Diagnosis) -> dict[str, list[Markup]]:
@@ -38,6 +41,6 @@ def fit_sections(post: Posterior, diagnosis: Diagnosis) -> dict[str, list[Markup
         sections["Users"] = [figure(post.plot_user_shares(), "The patterns of the busiest users.")]
     kernels = "How many events an event triggers, and how soon. Each curve levels off at its branching ratio."
     sections["Kernels"] = [figure(post.plot_kernels(), kernels)]
-    sections["Diagnostics"] = diagnostics_section(diagnosis)
+    sections["Diagnostics"] = diagnostics_section(diagnosis, replicas_for(post))
     sections["Hyperparameters"] = [table(post.hyperparameters.reset_index(names="name"))]
     return sections
