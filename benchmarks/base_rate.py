@@ -14,20 +14,20 @@ from tests.streams import draw
 SIZES = [(100, 10), (30, 50), (10, 300)]  # users, and events for each
 CASES = {
     **{
-        f"{kind}, {users} x {each}": dict(kind=kind, users=users, each=each, dated=kind == "office")
+        f"{kind}, {users} x {each}": {"kind": kind, "users": users, "each": each, "dated": kind == "office"}
         for kind in ("steady", "office", "turnover", "hole")
         for users, each in SIZES
     },
     **{
         f"{name}, {ratio}": dict(ratio=ratio, **case)
         for name, case in {
-            "busy users": dict(kind="steady", users=5, each=800, dated=True),
-            "sparse users": dict(kind="steady", users=3000, each=1.5, dated=True),
-            "one user with lulls": dict(kind="steady", users=1, each=1500, lag=0.001, dated=True),
-            "dates only": dict(kind="steady", users=40, each=80, days=700, whole_days=True),
-            "excited office": dict(kind="office", users=30, each=100, dated=True),
-            "excited turnover": dict(kind="turnover", users=60, each=50, lag=0.01),
-            "excited hole": dict(kind="hole", users=30, each=100),
+            "busy users": {"kind": "steady", "users": 5, "each": 800, "dated": True},
+            "sparse users": {"kind": "steady", "users": 3000, "each": 1.5, "dated": True},
+            "one user with lulls": {"kind": "steady", "users": 1, "each": 1500, "lag": 0.001, "dated": True},
+            "dates only": {"kind": "steady", "users": 40, "each": 80, "days": 700, "whole_days": True},
+            "excited office": {"kind": "office", "users": 30, "each": 100, "dated": True},
+            "excited turnover": {"kind": "turnover", "users": 60, "each": 50, "lag": 0.01},
+            "excited hole": {"kind": "hole", "users": 30, "each": 100},
         }.items()
         for ratio in (0.3, 0.6, 0.85)
     },
@@ -37,7 +37,7 @@ CASES = {
 def branching_ratio(events: bh.Events, constant: bool) -> float:
     days = float(events.end[0] - events.start[0])
     rate = Gamma(1.0, days * len(set(events.user)) / len(events)) if constant else None
-    return bh.fit(bh.HawkesMixture(base_rate=rate), events, chains=1, draws=20).branching_ratio
+    return bh.fit(bh.HawkesMixture(base_rate=rate), events).branching_ratio
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,7 +29,7 @@ TOTALS = ("all", "in new patterns", "by new users")
 
 @dataclass(frozen=True, repr=False)
 class Forecast:
-    """Counts of events from `start` to `end`: their mean, median and 90% interval, `low` to `high`."""
+    """Counts of events from `start` to `end`: their median, 90% interval (`low` to `high`) and mean."""
 
     start: Any
     end: Any
@@ -77,7 +78,7 @@ def forecast(
     names, labels = np.unique(post.stream_labels, return_inverse=True)
     by_pattern = np.zeros((samples, len(names) + 1), np.int32)
     by_user = np.zeros((samples, len(stream.users) + 1), np.int32)
-    supercritical, cut_off, kept = 0, 0, {}
+    supercritical, finished, kept = 0, np.zeros(samples, bool), {}
 
     histories = spread_over(post.draws, min(samples, MOST_HISTORIES))
     for index, history in enumerate(histories):
@@ -89,7 +90,7 @@ def forecast(
             by_pattern[sample] = np.bincount(label, minlength=len(names) + 1)
             by_user[sample] = np.bincount(drawn.user.clip(max=len(stream.users)), minlength=by_user.shape[1])
             supercritical += bool((drawn.branching_ratio >= 1.0).any())
-            cut_off += not drawn.finished
+            finished[sample] = drawn.finished
             if sample < keep:
                 # New patterns count down from -1, so that they never clash with a label.
                 ids = np.where(
@@ -98,19 +99,20 @@ def forecast(
                 kept[sample] = drawn._replace(pattern=ids)
 
     counts = by_pattern.sum(axis=1)
-    patterns = _count_table(by_pattern[:, :-1], pd.Index(names, name="pattern"))
+    table = partial(_count_table, finished=finished)
+    patterns = table(by_pattern[:, :-1], pd.Index(names, name="pattern"))
     patterns["p_supercritical"] = (post.pattern_samples[1].sum(axis=-1) >= 1.0).mean(axis=0)
     start, end = post.events.as_times(clock.edges[[0, -1]] + stream.shift[-1])
     return Forecast(
         start=start,
         end=end,
-        totals=_count_table(np.column_stack([counts, by_pattern[:, -1], by_user[:, -1]]), pd.Index(TOTALS)),
+        totals=table(np.column_stack([counts, by_pattern[:, -1], by_user[:, -1]]), pd.Index(TOTALS)),
         patterns=patterns,
-        users=_count_table(by_user[:, :-1], pd.Index(stream.users, name="user")),
+        users=table(by_user[:, :-1], pd.Index(stream.users, name="user")),
         counts=counts,
         continuations=[_as_events(post, kept[sample], length, rng) for sample in sorted(kept)],
         p_supercritical=supercritical / samples,
-        p_cut_off=cut_off / samples,
+        p_cut_off=float(np.mean(~finished)),
     )
 
 
@@ -143,9 +145,11 @@ def _limit(post: "Posterior", length: float) -> int:
     return int(min(_LEAST_LIMIT + HEADROOM * max(overall, lately), 2 * EVENT_LIMIT))
 
 
-def _count_table(counts: np.ndarray, index: pd.Index) -> pd.DataFrame:
+def _count_table(counts: np.ndarray, index: pd.Index, finished: np.ndarray) -> pd.DataFrame:
+    """One explosion would set the mean by where it was cut off, so the mean leaves those out."""
+    mean = counts[finished].mean(axis=0) if finished.any() else np.nan
     low, median, high = np.quantile(counts, (INTERVAL[0], 0.5, INTERVAL[1]), axis=0, method="inverted_cdf")
-    return pd.DataFrame({"mean": counts.mean(axis=0), "median": median, "low": low, "high": high}, index)
+    return pd.DataFrame({"median": median, "low": low, "high": high, "mean": mean}, index)
 
 
 def _as_events(post: "Posterior", drawn: Continuation, length: float, rng: np.random.Generator) -> Events:
