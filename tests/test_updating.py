@@ -83,6 +83,14 @@ def test_new_users_and_words_are_absorbed_and_ids_are_kept(events):
     assert post.labels[-1] in post.changes.query("change == 'new'")["after"].to_numpy()
 
 
+def test_any_number_of_events_can_arrive_singly_on_one_date():
+    days = np.datetime64("2024-01-01") + np.sort(np.random.default_rng(0).integers(0, 60, 300))
+    post = bh.fit(bh.HawkesMixture(), bh.Events.from_arrays(days), chains=1, draws=1)
+    for _ in range(100):
+        post.update(bh.Events.from_arrays(days[-1:]))
+    assert (np.diff(post.stream.time) > 0).all() and post.stream.time[-1] < 60
+
+
 def test_a_quiet_spell_is_absorbed():
     case = CASES["no_marks"]
     early, quiet = case.events.split(at=3.9)

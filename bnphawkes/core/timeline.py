@@ -55,7 +55,9 @@ def timeline(
         low, high = np.maximum(time, floor), time + resolution
         high = np.where(high > low + float_noise(low), high, low + resolution)  # That tick is used up.
         np.maximum.at(end, sequence, high)
-        time = low + (high - low) * rng.random(len(time))
+        # Of a tick that has begun, take only a part: else a few dozen single arrivals would use it up.
+        part = np.where(low > time, (high - low) / resolution, 1.0)
+        time = low + part * (high - low) * rng.random(len(time))
         by_time = np.lexsort((time, sequence))
         order, time = order[by_time], time[by_time]
     time = _strictly_increasing(np.maximum(time, np.nextafter(floor, np.inf)), sequence)
