@@ -227,7 +227,7 @@ class Past:
             total = np.bincount(topic[in_field], minlength=self.n_nodes)
             same += own[:index].count(own[index])
             total += sum(other[:2] == own[index][:2] for other in own[:index])
-            share = items.fields[field].shares[token]
+            share = items.fields[field].shares[int(token)]
             densities[:, index] = np.log((smoothing * share + same) / (size * smoothing + total))
         return densities
 
