@@ -1,7 +1,7 @@
 """Whether `compare` picks the true prior with honest standard errors, and what it says of real streams.
 
-python benchmarks/compare.py simulated
-python benchmarks/compare.py crisislex|curl|beer FILE [user|shared]
+python benchmarks/compare.py verdicts|errors crp|vanishing
+python benchmarks/compare.py real crisislex|curl|beer FILE [user|shared]
 """
 
 import sys
@@ -34,18 +34,20 @@ def report_errors(title: str, tables: list[pd.DataFrame]) -> None:
     )
 
 
-def simulated() -> None:
-    for truth, model in rivals().items():
-        streams = [model.simulate(EVENTS, USERS, seed=seed) for seed in range(STREAMS)]
-        tables = [bh.compare(rivals(), events, progress=False) for events in streams]
-        verdicts = pd.Series([table.loc[truth, "verdict"] for table in tables]).value_counts().to_dict()
-        print(f"{truth} streams: the true prior is {verdicts}")
-        report_errors("each stream with patterns of its own", tables)
-        # A standard error is about more data from the same source, so these replicates share their patterns.
-        long = model.simulate(EVENTS * STREAMS, USERS, seed=STREAMS)
-        pieces = [long.take(rows) for rows in np.split(np.arange(len(long)), STREAMS)]
-        streams = [bh.Events.from_arrays(piece.time, user=piece.user, text=piece.text) for piece in pieces]
-        report_errors("pieces of one long stream", [bh.compare(rivals(), e, progress=False) for e in streams])
+def verdicts(truth: str) -> None:
+    streams = [rivals()[truth].simulate(EVENTS, USERS, seed=seed) for seed in range(STREAMS)]
+    tables = [bh.compare(rivals(), events, progress=False) for events in streams]
+    counts = pd.Series([table.loc[truth, "verdict"] for table in tables]).value_counts().to_dict()
+    print(f"{truth} streams: the true prior is {counts}")
+    report_errors("each stream with patterns of its own", tables)
+
+
+def errors(truth: str) -> None:
+    """A standard error is about more data from one source, so these replicates share their parameters."""
+    long = rivals()[truth].simulate(EVENTS * STREAMS, USERS, seed=STREAMS)
+    pieces = [long.take(rows) for rows in np.split(np.arange(len(long)), STREAMS)]
+    streams = [bh.Events.from_arrays(piece.time, user=piece.user, text=piece.text) for piece in pieces]
+    report_errors(f"pieces of one {truth} stream", [bh.compare(rivals(), e, progress=False) for e in streams])
 
 
 def real(name: str, path: str, *excitations: str) -> None:
@@ -56,7 +58,4 @@ def real(name: str, path: str, *excitations: str) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "simulated":
-        simulated()
-    else:
-        real(*sys.argv[1:])
+    {"verdicts": verdicts, "errors": errors, "real": real}[sys.argv[1]](*sys.argv[2:])
