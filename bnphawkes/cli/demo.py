@@ -22,7 +22,7 @@ def run_demo(out: Path, seed: int) -> None:
     write_csv(posts, folder / "posts.csv")
     say(f"Simulated {len(posts):,} posts on {posts['topic'].nunique()} topics from a town's message board.")
     fits = {
-        name: fit(HawkesMixture(prior, excitation="shared"), events, seed=seed)
+        name: fit(HawkesMixture(prior, excitation="shared"), events, seed=seed, draws=50)
         for name, prior in {"crp": priors.CRP(), "vanishing": priors.Vanishing()}.items()
     }
     results.show_patterns(fits["crp"])
@@ -42,11 +42,9 @@ def _show_return(posts: pd.DataFrame, fits: dict[str, Posterior]) -> None:
         {
             "prior": name,
             "patterns": len(post.patterns),
-            "main pattern before": np.bincount(post.labels[before]).argmax(),
-            "main pattern after": np.bincount(post.labels[after]).argmax(),
-            "later posts in an earlier pattern": (
-                f"{np.isin(post.labels[after], post.labels[before]).sum()} of {len(after)}"
-            ),
+            "main id before": np.bincount(post.labels[before]).argmax(),
+            "main id after": np.bincount(post.labels[after]).argmax(),
+            "posts rejoining": (f"{np.isin(post.labels[after], post.labels[before]).sum()} of {len(after)}"),
         }
         for name, post in fits.items()
     ]
