@@ -41,6 +41,7 @@ class Future:
             RatePosterior(stream, history),
             stream.exposure.last_presence(stream.account),
         )
+        self.early_presence = stream.exposure.presence[np.unique(stream.account, return_index=True)[1]]
         self.user_counts = np.bincount(stream.user)
         carriers, self.pending = _still_excited(stream, self.rates.pattern)
         self.carried = self.rates.pattern[carriers]
@@ -106,7 +107,8 @@ class Future:
             length * rng.random(min(rng.poisson(rate * length * newcomers.expected), self.limit))
         )
         presence = rng.random(len(base)) < self.presence if stream.leaving else self.presence
-        rates = np.append(base * presence, self.rates.draw_base(np.ones(len(entries)), 0.0 * entries, rng))
+        # A newcomer goes on like a random known user did after their own first event.
+        rates = np.append(base * presence, rng.choice(base * self.early_presence, len(entries)))
         start = np.append(np.zeros(len(base)), entries)
         stay = length - start
         if stream.leaving:

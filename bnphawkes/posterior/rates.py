@@ -34,10 +34,8 @@ class RatePosterior:
 
     def draw(self, rng: np.random.Generator) -> RateDraw:
         weights = draw_weights(self.stream, self.history, *self.kernel, rng)
-        return RateDraw(self.draw_base(self.exogenous, self.exposure, rng), weights)
-
-    def draw_base(self, count: np.ndarray, exposure: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return draw_rates(self.values["base_shape"], self.values["base_mean"], count, exposure, rng)
+        shape, mean = self.values["base_shape"], self.values["base_mean"]
+        return RateDraw(draw_rates(shape, mean, self.exogenous, self.exposure, rng), weights)
 
 
 def spread_over(draws: list[History], count: int) -> list[History]:
