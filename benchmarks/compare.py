@@ -14,7 +14,7 @@ import bnphawkes as bh
 
 STREAMS, EVENTS, USERS = 20, 1000, 5
 COLUMNS: dict[str, dict[str, Any]] = {
-    "crisislex": {"time": "Timestamp", "user": "Information Source", "text": "Tweet Text"},
+    "crisislex": {"time": "Timestamp", "text": "Tweet Text"},
     "curl": {"time": "author_date", "user": "author", "text": "subject"},
     "beer": {"time": "CreationDate", "user": "OwnerUserId", "text": "Title"},
 }
@@ -52,7 +52,8 @@ def errors(truth: str) -> None:
 
 def real(name: str, path: str, *excitations: str) -> None:
     events = bh.read_events(path, **COLUMNS[name])
-    for excitation in excitations or ("user", "shared"):
+    # With no users, the two kinds of excitation are one model.
+    for excitation in excitations or (("user",) if events.user is None else ("user", "shared")):
         table = bh.compare(rivals(excitation), events, progress=False)
         print(f"{name}, excitation={excitation}, {events}\n{table.to_string(float_format='{:.3f}'.format)}")
 

@@ -44,7 +44,7 @@ def test_scores_sum_to_the_difference_of_exact_evidences(name):
     post = bh.fit(case.model, early, chains=1, draws=100, particles=32)
     scores = post.score_parts(later, starts=100)
     exact = case.exact().log_evidence - log_evidence(case, len(early), windows)
-    assert abs(scores.total.sum() - exact) < 4.5 * scores.sampler_error / math.sqrt(100) + 0.005
+    assert abs(scores.total.sum() - exact) < 4.5 * scores.sampler_error + 0.005
 
 
 def test_the_time_part_leaves_out_the_marks():

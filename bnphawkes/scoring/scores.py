@@ -26,7 +26,7 @@ class Scores:
 
     time: np.ndarray  # [row] of its time and its user
     marks: np.ndarray  # [row] of its marks, given those
-    sampler_error: float = 0.0  # how much the sum of all the scores varies between runs of the sampler
+    sampler_error: float = 0.0  # the Monte Carlo standard error of the sum of all the scores
 
     @property
     def total(self) -> np.ndarray:
@@ -44,10 +44,12 @@ def score(post: "Posterior", later: Events, frozen: bool, starts: int, progress:
         for state in _starting_states(post, starts)
     ]
     steps = np.array(side_by_side(jobs, "Scoring", len(jobs) * len(later), progress))
-    combined = np.empty(steps.shape[1:])
-    combined[stream.order[first:] - first] = _mix_equally(steps) if frozen else _mix_by_evidence(steps)
-    totals = steps.sum(axis=(1, 2))
-    return Scores(*combined.T, sampler_error=float(totals.std(ddof=1)) if len(totals) > 1 else 0.0)
+    mix, combined = _mix_equally if frozen else _mix_by_evidence, np.empty(steps.shape[1:])
+    combined[stream.order[first:] - first] = mix(steps)
+    # Starts that go astray get no weight, so it is whole chains that show how much the mixture varies.
+    totals = [mix(own).sum() for own in np.split(steps, len(post.runs) if len(post.runs) > 1 else starts)]
+    error = np.std(totals, ddof=1) / np.sqrt(len(totals)) if len(totals) > 1 else 0.0
+    return Scores(*combined.T, sampler_error=float(error))
 
 
 def _starting_states(post: "Posterior", starts: int) -> list[ChainState]:
