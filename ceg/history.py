@@ -1,0 +1,212 @@
+"""Models that summarise the history with an encoder, and draw each event from that summary.
+
+This is Algorithm 1 of the paper. A learner adds the generator g, as `propose`, and a way to train it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ceg.checks import as_count
+from ceg.encoders import Encoder, State, as_encoder
+from ceg.marks import Context, Mark, Past
+from ceg.model import Draw, EventModel
+from ceg.parts import perceptron
+from ceg.streams import Batch, Stream
+from ceg.timing import MANY_SEQUENCES, Timing, decayed_counts, learn_timing
+
+
+@dataclass
+class Condition:
+    """All that is known at each of N slots before its event."""
+
+    summary: Tensor  # [N, summary_width] The encoder's output, the decayed counts and the clock
+    counts: Tensor  # [N, J] Decayed counts of the events so far
+    time: Tensor  # float64[N] When the wait began
+    origin: Tensor
+    position: Tensor
+    pasts: list[Past | None]  # For each mark
+
+
+@dataclass
+class Observed:
+    """What happened at those slots."""
+
+    gap: Tensor
+    is_event: Tensor
+    timed: Tensor
+    values: list[Tensor]
+    present: list[Tensor]
+    embedded: list[Tensor]
+
+
+class HistoryModel(EventModel):
+    def __init__(
+        self, marks: Mark | Sequence[Mark] | None = None, encoder: str | Encoder = "lstm", hidden: int = 32
+    ) -> None:
+        super().__init__(marks)
+        self.encoder, self.hidden = as_encoder(encoder), as_count(hidden, "hidden")
+
+    @property
+    def latent(self) -> int:
+        """The size of the latent that marks are given."""
+        return 0
+
+    def propose(self, condition: Condition, quiet: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Draw a gap [N] and a latent [N, latent], given that the gap exceeds `quiet`."""
+        raise NotImplementedError
+
+    def learn(self, stream: Stream) -> dict[str, Any]:
+        events = stream.record.events
+        # With no end to their windows, sequences are taken to have ended by themselves.
+        endings = not events.end_given and len(events.start) >= MANY_SEQUENCES
+        lengths = np.diff(stream.first) - 1
+        return {
+            "timing": learn_timing(stream),
+            "endings": endings,
+            "lengths": [lengths.mean(), lengths.std()],
+        }
+
+    def build(self) -> None:
+        self.timing = Timing(self.facts["timing"], self.unit)
+        self.summary_width = self.hidden + len(self.timing.decays) + self.timing.clock_width
+        features = self.summary_width + Timing.gap_width + self.timing.clock_width
+        self.event_width = Timing.gap_width
+        for mark in self.marks:
+            mark.build(features, self.latent)
+            features += mark.width
+            self.event_width += mark.width
+        self.mark_networks = nn.ModuleList(self.marks)
+        self.lead_in = max([self.lead_in, *(mark.memory for mark in self.marks)])
+        self.encoder.build(self.event_width, self.hidden)
+        self.opening = nn.Parameter(torch.zeros(self.event_width))  # Read in place of an event at the start
+        if self.facts["endings"]:
+            self.ending = perceptron(self.summary_width + 1, 16, 1, quiet=True)
+
+    def annotate(self, stream: Stream) -> dict[str, Tensor]:
+        counts = decayed_counts(stream, self.facts["timing"]["decays"])
+        began = stream.time.roll(1).masked_fill(stream.position == 0, 0.0)
+        return {"counts": torch.tensor(counts, dtype=torch.float32, device=began.device), "began": began}
+
+    def encode(self, batch: Batch) -> tuple[Condition, Observed]:
+        """Run the encoder once over the batch, and pick out its scored slots."""
+        inputs, embedded = self._inputs(batch)
+        condition = self._condition(batch, batch.flat(self.encoder(inputs, None)[0]))
+        columns = (batch.values, batch.present, embedded)
+        gap, is_event, timed = (batch.flat(column) for column in (batch.gap, batch.is_event, batch.timed))
+        values, present, embedded = ([batch.flat(column) for column in each] for each in columns)
+        return condition, Observed(gap, is_event, timed, values, present, embedded)
+
+    def mark_features(self, condition: Condition, gap: Tensor) -> Tensor:
+        """What the first mark is drawn from. Each later one also gets the embeddings of those before it."""
+        clock = self.timing.of_clock(condition.time + gap, condition.origin)
+        return torch.cat([condition.summary, self.timing.of_gap(gap), clock], -1)
+
+    def ending_logit(self, condition: Condition) -> Tensor:
+        """The log odds that the sequence has no more events."""
+        mean, spread = self.facts["lengths"]
+        lateness = ((condition.position - mean) / (spread + 1.0)).clamp(-8.0, 8.0)
+        inputs = torch.cat([condition.summary, lateness[:, None].float()], -1)
+        return 4.0 * self.ending(inputs)[:, 0] - np.log(mean + 1.0)
+
+    def draws(self, stream: Stream, copies: int, until: Tensor) -> Iterator[Draw]:
+        condition, state, quiet = self._resume(stream, copies)
+        opens = condition.position == 0 if self.facts["anchored"] else None
+        wait = quiet if quiet.any() else None
+        while True:
+            gap, latent = self.propose(condition, wait)
+            if opens is not None:  # As in training, the first event is what opens the window.
+                gap = gap.masked_fill(opens & (quiet == 0), 0.0)
+            wait = opens = None
+            values, embedded = self._draw_marks(condition, gap, latent)
+            time = condition.time + gap
+            ended = (
+                self.ending_logit(condition).sigmoid().bernoulli().bool() if self.facts["endings"] else None
+            )
+            yield Draw(time, values, ended)
+            hidden, state = self.encoder.step(torch.cat([self.timing.of_gap(gap), *embedded], -1), state)
+            counts = condition.counts * (-gap[:, None] * self.timing.decays).exp() + 1.0
+            pasts = [
+                _pushed(past, value, gap, mark.memory)
+                for mark, past, value in zip(self.marks, condition.pasts, values, strict=True)
+            ]
+            summary = self._summary(hidden, counts, time, condition.origin)
+            condition = Condition(summary, counts, time, condition.origin, condition.position + 1, pasts)
+
+    def _draw_marks(self, condition: Condition, gap: Tensor, latent: Tensor) -> tuple[list, list]:
+        values: list[Tensor] = []
+        embedded: list[Tensor] = []
+        if self.marks:
+            features = self.mark_features(condition, gap)
+            for mark, past in zip(self.marks, condition.pasts, strict=True):
+                values.append(mark.draw(Context(torch.cat([features, *embedded], -1), latent, gap, past)))
+                embedded.append(mark.embed(values[-1], past))
+        return values, embedded
+
+    def _inputs(self, batch: Batch) -> tuple[Tensor, list[Tensor]]:
+        """What the encoder reads at each slot, which is the event before it, and each slot's own marks."""
+        embedded = []
+        for index, mark in enumerate(self.marks):
+            where = batch.present[index].nonzero(as_tuple=True)
+            rows = batch.gap.new_zeros(*batch.gap.shape, mark.width)
+            if len(where[0]):
+                past = _past(batch, index, where, mark.memory)
+                rows = rows.index_put(where, mark.embed(batch.values[index][where], past))
+            embedded.append(rows)
+        events = torch.cat([self.timing.of_gap(batch.gap), *embedded], -1)
+        return torch.cat([self.opening.expand(len(events), 1, -1), events[:, :-1]], 1), embedded
+
+    def _condition(self, batch: Batch, hidden: Tensor) -> Condition:
+        columns = (batch.notes["counts"], batch.notes["began"], batch.origin, batch.position)
+        counts, time, origin, position = map(batch.flat, columns)
+        pasts = [_past(batch, index, batch.where, mark.memory) for index, mark in enumerate(self.marks)]
+        return Condition(self._summary(hidden, counts, time, origin), counts, time, origin, position, pasts)
+
+    def _summary(self, hidden: Tensor, counts: Tensor, time: Tensor, origin: Tensor) -> Tensor:
+        return torch.cat([hidden, self.timing.of_counts(counts), self.timing.of_clock(time, origin)], -1)
+
+    def _resume(self, stream: Stream, copies: int) -> tuple[Condition, State, Tensor]:
+        """The condition and the encoder's state at each sequence's last slot, and the quiet spent there."""
+        last = stream.first[1:] - 1
+        read = np.maximum(stream.first[:-1], last - self.reach)
+        batch = stream.batch(np.stack([read, last, last + 1], 1))
+        inputs = self._inputs(batch)[0]
+        # A state is only given at the end of a row, so rows of each length are read by themselves.
+        groups = [np.flatnonzero(last - read == length) for length in np.unique(last - read)]
+        results = [self.encoder(inputs[rows, : (last - read)[rows[0]] + 1], None) for rows in groups]
+        order = np.argsort(np.concatenate(groups))
+        hidden = torch.cat([output[:, -1] for output, _ in results])[order]
+        rows = np.repeat(np.arange(len(last)), copies)
+        state = tuple(torch.cat(parts)[order[rows]] for parts in zip(*(s for _, s in results), strict=True))
+        one = self._condition(batch, hidden)
+        pasts = [past and Past(*(column[rows] for column in past)) for past in one.pasts]
+        columns: list = [
+            column[rows] for column in (one.summary, one.counts, one.time, one.origin, one.position)
+        ]
+        return Condition(*columns, pasts=pasts), state, batch.flat(batch.gap)[rows]  # type: ignore[misc]
+
+
+def _past(batch: Batch, index: int, where: tuple[Tensor, ...], memory: int) -> Past | None:
+    """The marks before the slots at `where`. The window shrinks to what the batch can fill."""
+    if not memory:
+        return None
+    rows, columns = where[0][:, None], where[1][:, None]
+    back = columns - 1 - torch.arange(max(1, min(memory, int(columns.max()))), device=columns.device)
+    earlier = back.clamp(min=0)
+    time = batch.time[rows, earlier]
+    present = batch.present[index][rows, earlier] & (back >= 0)
+    return Past(batch.values[index][rows, earlier], (time[:, :1] - time).float(), present)
+
+
+def _pushed(past: Past | None, value: Tensor, gap: Tensor, memory: int) -> Past | None:
+    if past is None:
+        return None
+    return Past(
+        torch.cat([value[:, None], past.value], 1)[:, :memory],
+        torch.constant_pad_nd(past.age + gap[:, None], (1, 0))[:, :memory],
+        torch.constant_pad_nd(past.present, (1, 0), True)[:, :memory],
+    )
