@@ -4,6 +4,7 @@ Run from the repository's root: python -m benchmarks.base_rate [--seeds N] [--on
 """
 
 import argparse
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from bnphawkes.core.laws import Gamma
 from tests.streams import draw
 
 SIZES = [(100, 10), (30, 50), (10, 300)]  # users, and events for each
-CASES = {
+CASES: dict[str, dict[str, Any]] = {
     **{
         f"{kind}, {users} x {each}": {"kind": kind, "users": users, "each": each, "dated": kind == "office"}
         for kind in ("steady", "office", "turnover", "hole")
@@ -36,7 +37,7 @@ CASES = {
 
 def branching_ratio(events: bh.Events, constant: bool) -> float:
     days = float(events.end[0] - events.start[0])
-    rate = Gamma(1.0, days * len(set(events.user)) / len(events)) if constant else None
+    rate = Gamma(1.0, days * events.to_frame()["user"].nunique() / len(events)) if constant else None
     return bh.fit(bh.HawkesMixture(base_rate=rate), events).branching_ratio
 
 
@@ -50,5 +51,6 @@ if __name__ == "__main__":
         if arguments.only in name:
             streams = [draw(**case, seed=seed) for seed in range(arguments.seeds)]
             fitted = np.array([branching_ratio(events, constant=False) for events in streams])
-            row = name, case.get("ratio", 0), ", ".join(f"{ratio:.2f}" for ratio in fitted)
-            print(*("", *row, f"{branching_ratio(streams[0], constant=True):.2f}", ""), sep=" | ", flush=True)
+            default = ", ".join(f"{ratio:.2f}" for ratio in fitted)
+            constant = branching_ratio(streams[0], constant=True)
+            print(f"| {name} | {case.get('ratio', 0)} | {default} | {constant:.2f} |", flush=True)
