@@ -6,7 +6,7 @@ import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inner
 from bnphawkes.inference.levels import propose_levels
-from bnphawkes.inference.particles import Particles, adopt, keep_one, log_sum_exp, succeed, write_choice
+from bnphawkes.inference.particles import Particles, adopt, keep_one, succeed, write_choice
 from bnphawkes.inference.rates import arrive, survival_per_count
 from bnphawkes.inference.resampling import resample
 from bnphawkes.inference.traces import excite, fade
@@ -18,13 +18,10 @@ from bnphawkes.inference.workspace import (
     gather,
     list_choices,
     pattern_of,
-    rate_terms,
     same,
     weigh_marks,
 )
 from bnphawkes.priors.seating import EXOGENOUS, draw_tables, reserve_labels, seat, trace_path
-
-SURVIVED, TIMED, MARKED = 0, 1, 2
 
 # Particles are spent on patterns first: this many of them share one draw of the event's cause.
 _PER_CAUSE = 8.0
@@ -84,40 +81,26 @@ def _branch(
 @inner
 def _list_children(space: Workspace, particles: Particles, event: int, rng: Generator) -> float:
     """List every particle's children. Returns the log of the scale of their weights."""
-    particles.n_children, particles.offset, space.topics.n_wanted = 0, 0.0, 0
+    particles.n_children, particles.offset = 0, 0.0
+    begin_gathering(space)
+    gather(space, event)
     quantile, passed, log_scale, first = rng.random(), 0.0, -math.inf, particles.live
     for step in range(particles.count):
         particle = (first + step) % particles.count
         adopt(space, particles, particle)
-        if space.topics.n_wanted == 0:
-            begin_gathering(space)
-            gather(space, event)
         particles.intensity[particle] = list_choices(space, event)
-        weigh_marks(space)
+        log_marks = weigh_marks(space)
         places = particles.share[particle] * particles.capacity
         _branch(space, particles, event, places, (quantile + _GOLDEN * (passed // _PER_CAUSE)) % 1.0, rng)
         passed += places
         particles.log_weight[particle] = particles.static[particle] + particles.offset
-        particles.scale[particle] = particles.log_weight[particle] + space.log_scale
+        particles.scale[particle] = particles.log_weight[particle] + log_marks
         log_scale = max(log_scale, particles.scale[particle])
     for particle in range(particles.count):
         particles.scale[particle] = math.exp(particles.scale[particle] - log_scale)
     for child in range(particles.n_children):
         particles.child_weight[child] *= particles.scale[particles.child_parent[child]]
     return log_scale
-
-
-@inner
-def record_scores(space: Workspace, particles: Particles, event: int, log_scale: float) -> None:
-    """Note the log evidence just before an event, with its time and user, and with its marks too."""
-    scores, marked = particles.scores[event - particles.first_scored], 0.0
-    common = rate_terms(space, False) - particles.offset
-    scores[SURVIVED] = common + log_sum_exp(particles.log_weight[: particles.count])
-    for particle in range(particles.count):
-        particles.log_weight[particle] += math.log(particles.intensity[particle])
-        marked += particles.marked[particle] * particles.scale[particle]
-    scores[TIMED] = common + log_sum_exp(particles.log_weight[: particles.count])
-    scores[MARKED] = common + log_scale + math.log(marked)
 
 
 @inner
@@ -129,8 +112,6 @@ def _step(space: Workspace, particles: Particles, event: int, rng: Generator) ->
     space.rates.cause[event] = EXOGENOUS
     log_scale = space.log_constant[event] + propose_levels(space, event, rng)
     log_scale += _list_children(space, particles, event, rng)
-    if len(particles.scores):
-        record_scores(space, particles, event, log_scale)
 
     weights = particles.child_weight[: particles.n_children]
     survivors = particles.kept[: resample(weights, float(particles.capacity), particles.kept, rng)]

@@ -16,6 +16,8 @@ from bnphawkes.inference.workspace import Workspace, rate_terms, retrace
 from bnphawkes.models.stream import Stream
 from bnphawkes.priors.seating import replay, vacate
 
+_LONG = 2000
+
 
 class _Site(NamedTuple):
     write: Callable[[float], None]
@@ -61,12 +63,21 @@ class Hyperparameters:
         self._refresh_marks()
 
     def update(self, rng: np.random.Generator) -> None:
-        """Slice-sample each value that is not fixed."""
+        """Slice-sample each value that is not fixed; on a long stream, just one of the prior's.
+
+        Every step in a setting of the prior replays the seating, which would outweigh the moves.
+        """
         self._tallies = None
-        for index, (site, law) in enumerate(zip(self.sites, self.laws, strict=True)):
-            if not isinstance(law, Fixed):
-                self.values[index] = slice_sample(self.values[index], law, partial(_terms_at, site), rng)
-                site.write(self.values[index])
+        free = [index for index, law in enumerate(self.laws) if not isinstance(law, Fixed)]
+        costly = [index for index in free if self.sites[index].terms == self._seating]
+        if len(costly) > 1 and self.space.n_events > _LONG:
+            free = sorted({*free} - {*costly} | {costly[rng.integers(len(costly))]})
+        for index in free:
+            site = self.sites[index]
+            self.values[index] = slice_sample(
+                self.values[index], self.laws[index], partial(_terms_at, site), rng
+            )
+            site.write(self.values[index])
         self._refresh_marks()
 
     def log_joint(self) -> float:

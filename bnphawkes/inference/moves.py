@@ -35,6 +35,7 @@ def move(
     room, n_events = space.room, space.n_events
     if len(forest.by_channel) != n_events:
         forest.by_channel = np.argsort(space.traces.channel[:n_events], kind="stable")
+    room.node_cursor = room.table_cursor = 0  # low labels share cache lines
     with exchangeable_room(space):
         grow_forest(space, forest, rng)
         if not prior.vanishes:

@@ -11,7 +11,6 @@ import numpy as np
 
 from bnphawkes.core.compiled import (
     Floats,
-    FloatTable,
     Generator,
     IntCube,
     Ints,
@@ -21,17 +20,22 @@ from bnphawkes.core.compiled import (
     inner,
     pick,
 )
-from bnphawkes.inference.rates import count_cause, empty_bundle, kernel_gain, survival_per_count
+from bnphawkes.inference.rates import (
+    add_to_bundle,
+    count_cause,
+    empty_bundle,
+    kernel_gain,
+    shift_bundle,
+    survival_per_count,
+)
+from bnphawkes.inference.topics import shift_marks
 from bnphawkes.inference.traces import excite
 from bnphawkes.inference.workspace import (
     Workspace,
-    begin_gathering,
     copy_into,
-    gather,
     pattern_of,
     rate_terms,
     same,
-    shift,
 )
 from bnphawkes.priors.seating import EXOGENOUS, seat, unseat
 
@@ -69,9 +73,6 @@ class Particles(Struct):
     child_offset: Floats
     kept: Ints
 
-    scores: FloatTable  # [event, ...] see `filter.record_scores`; no rows unless scoring
-    first_scored: int
-
 
 def one_particle(capacity: int, n_events: int, row: int) -> Particles:
     """Room for `capacity` particles, whose choice for an event is `row` numbers long.
@@ -88,7 +89,6 @@ def one_particle(capacity: int, n_events: int, row: int) -> Particles:
         choices=np.zeros(shape, np.int32),
         spare_choices=np.zeros(shape, np.int32),
         child_row=np.zeros((children, row), np.int32),
-        scores=np.zeros((0, 3)),
         **{
             name: np.zeros(capacity)
             for name in ("static", "share", "log_weight", "intensity", "marked", "scale")
@@ -120,12 +120,14 @@ def _relabel(space: Workspace, event: int, row: np.ndarray) -> float:
     count_cause(rates, event, old, -1)
     if not same(path, new_path):
         rates.cause[event] = EXOGENOUS  # so that the bundle carries no cause
-        begin_gathering(space)
-        gather(space, event)
-        shift(space, path, -1)
-        change += kernel_gain(rates, new) - kernel_gain(rates, old)
-        shift(space, new_path, 1)
         empty_bundle(rates)
+        add_to_bundle(rates, event)
+        shift_bundle(rates, old, -1)
+        change += kernel_gain(rates, new) - kernel_gain(rates, old)
+        shift_bundle(rates, new, 1)
+        empty_bundle(rates)
+        shift_marks(space.topics, event, path, -1)
+        shift_marks(space.topics, event, new_path, 1)
         excite(space.traces, event, old, -1.0)
         excite(space.traces, event, new, 1.0)
     write_choice(space, event, row)

@@ -35,7 +35,7 @@ def weigh_partners(space: Workspace, parent: int, excluded: int, with_new: bool)
             want(topics, node, level)
     if with_new:
         want(topics, ROOT, -1)
-    score_bag(topics)
+    score_bag(topics, 0)
     topics.gain[ROOT] = 0.0
     weights = space.choice_weight[: topics.n_wanted]
     for index in range(len(weights)):

@@ -44,7 +44,7 @@ def _allocate(
         if index >= 2:
             want(topics, home, level)
             want(topics, away, level)
-            score_bag(topics)
+            score_bag(topics, 0)
             log_odds = fit_in(space, away) - fit_in(space, home) + math.log(n_leaving / (index - n_leaving))
             if side[index] == _UNDECIDED:
                 side[index] = _LEAVES if rng.random() * (1.0 + math.exp(-log_odds)) < 1.0 else _STAYS

@@ -146,6 +146,23 @@ def shift_item(topics: Topics, event: int, item: int, path: np.ndarray, sign: in
 
 
 @inner
+def shift_marks(topics: Topics, event: int, path: np.ndarray, sign: int) -> None:
+    """Count or uncount one event's items. The bag is left alone, and scores that this outdates are dropped."""
+    for item in range(topics.start[event], topics.start[event + 1]):
+        shift_item(topics, event, item, path, sign)
+    if len(path) > 1:
+        topics.n_wanted = 0
+    elif is_wanted(topics, path[0]):
+        last = topics.n_wanted = topics.n_wanted - 1
+        place, moved = topics.place[path[0]], topics.wanted[last]
+        topics.wanted[place], topics.wanted_level[place], topics.place[moved] = (
+            moved,
+            topics.wanted_level[last],
+            place,
+        )
+
+
+@inner
 def log_vector_predictive(topics: Topics, topic: int, sums: np.ndarray) -> float:
     held, joined = topics.sums[topic], topics.joined
     for index in range(len(joined)):
@@ -176,12 +193,12 @@ def want(topics: Topics, topic: int, level: int) -> None:
 
 
 @inner
-def score_bag(topics: Topics) -> float:
-    """Set the `gain` of each wanted topic. Returns the bag's log likelihood under new topics."""
-    wanted, levels, gain = topics.wanted[: topics.n_wanted], topics.wanted_level, topics.gain
+def score_bag(topics: Topics, first: int) -> float:
+    """Set the `gain` of the wanted topics from `first` on. Returns the bag's log likelihood under new ones."""
+    wanted, levels, gain = topics.wanted[first : topics.n_wanted], topics.wanted_level[first:], topics.gain
     for topic in wanted:
         gain[topic] = 0.0
-    baseline = _score_words(topics, wanted)
+    baseline = _score_words(topics, wanted, 5 * len(wanted) if first == 0 else 0)
     for level in range(len(topics.bag_vectors)):
         for field in range(len(topics.smoothing)):
             table, length = topics.log_gamma_total[field], topics.bag_totals[level, field]
@@ -201,8 +218,11 @@ def score_bag(topics: Topics) -> float:
 
 
 @inner
-def _score_words(topics: Topics, wanted: np.ndarray) -> float:
-    """The Dirichlet-multinomial's numerators. A topic that never used a word gains nothing by it."""
+def _score_words(topics: Topics, wanted: np.ndarray, longest_scan: int) -> float:
+    """The Dirichlet-multinomial's numerators. A topic that never used a word gains nothing by it.
+
+    Scanning a word's table is quicker than looking up many topics, but spoils the gains of the others.
+    """
     counts, gain, baseline, sinks = topics.counts, topics.gain, 0.0, len(topics.gain) - SINKS
     for entry in range(topics.bag_size):
         word = topics.bag_words[entry]
@@ -213,7 +233,7 @@ def _score_words(topics: Topics, wanted: np.ndarray) -> float:
         shifted = table[repeats:]
         new = shifted[0] - table[0]
         baseline += new
-        if counts.size[word] <= 5 * len(wanted):
+        if counts.size[word] <= longest_scan:
             slots = counts.slots[counts.region[word] : counts.region[word] + counts.size[word]]
             for slot in range(len(slots)):
                 count = np.uint32(slots[slot, COUNT])

@@ -25,7 +25,7 @@ from bnphawkes.inference.topics import (
     is_wanted,
     score_bag,
     shift_bag,
-    shift_item,
+    shift_marks,
     want,
 )
 from bnphawkes.inference.traces import ABSENT, Traces, excite, fade, find_entry
@@ -52,8 +52,9 @@ class Workspace(Struct):
     choice_base: Floats  # the intensity of going there as exogenous
     choice_entry: Ints  # the trace that excites it, or ABSENT
     choice_weight: Floats
-    likelihood: Floats  # [node] of the bag, over exp(log_scale)
-    log_scale: float
+    likelihood: Floats  # [node] of the bag, over exp(baseline + best_gain)
+    baseline: float
+    best_gain: float
     by_decay: Floats  # scratch
     by_level: Floats  # scratch
     path: Ints  # scratch
@@ -141,45 +142,53 @@ def list_choices(space: Workspace, event: int) -> float:
 
 
 @inner
-def _score_choices(space: Workspace) -> None:
-    room, topics = space.room, space.topics
-    topics.n_wanted = 0
-    for choice in range(space.n_choices):
-        node = space.choice_node[choice]
-        while node != ROOT and not is_wanted(topics, node):
+def _score_choices(space: Workspace) -> float:
+    """Score the bag wherever it has not been yet. Returns the largest likelihood among the choices."""
+    room, topics, likelihood, first = space.room, space.topics, space.likelihood, space.topics.n_wanted
+    nodes, weights = space.choice_node[: space.n_choices], space.choice_weight
+    if first == 0:
+        want(topics, ROOT, -1)
+    for node in nodes:
+        while not is_wanted(topics, node):
             want(topics, node, room.level[node] - 1)
             node = room.parent[node]
-    want(topics, ROOT, -1)
-    baseline = score_bag(topics)
-    topics.gain[ROOT] = 0.0
-    wanted, likelihood = topics.wanted[: topics.n_wanted], space.likelihood
-    for topic in wanted:
-        gain, node = topics.gain[topic], room.parent[topic]
+    added = topics.wanted[first : topics.n_wanted]
+    if len(added):
+        space.baseline = score_bag(topics, first)
+    for topic in added:
+        gain, node = 0.0, topic
         while node != ROOT:
             gain, node = gain + topics.gain[node], room.parent[node]
         likelihood[topic] = gain
-    best = -math.inf
-    for choice in range(space.n_choices):
-        if space.choice_weight[choice] > 0.0:
-            best = max(best, likelihood[space.choice_node[choice]])
-    for topic in wanted:
-        likelihood[topic] = math.exp(min(likelihood[topic] - best, 600.0))
-    space.log_scale = baseline + best
+    if first == 0:
+        space.best_gain = _largest(likelihood, nodes, weights)
+    for topic in added:
+        likelihood[topic] = math.exp(min(likelihood[topic] - space.best_gain, 600.0))
+    return 1.0 if first == 0 else _largest(likelihood, nodes, weights)
 
 
 @inner
-def weigh_marks(space: Workspace) -> None:
-    """Multiply each choice's weight by the bag's likelihood there, over exp(`log_scale`).
-
-    The likelihoods are kept until the next gathering, so particles that agree on the topics share them.
-    """
-    nodes, weights, scored = space.choice_node[: space.n_choices], space.choice_weight, True
-    for node in nodes:
-        scored &= is_wanted(space.topics, node)
-    if not scored:
-        _score_choices(space)
+def _largest(values: np.ndarray, nodes: np.ndarray, weights: np.ndarray) -> float:
+    largest = -math.inf
     for choice, node in enumerate(nodes):
-        weights[choice] *= space.likelihood[node]
+        if weights[choice] > 0.0 and values[node] > largest:
+            largest = values[node]
+    return largest
+
+
+@inner
+def weigh_marks(space: Workspace) -> float:
+    """Multiply each choice's weight by the bag's likelihood there, over a scale whose log is returned.
+
+    Likelihoods are kept until their topics change, so particles that agree on a topic share its score.
+    """
+    if not 1e-100 < _score_choices(space) < 1e100:  # the scale was set by a very different particle
+        space.topics.n_wanted = 0
+        _score_choices(space)
+    weights, likelihood = space.choice_weight, space.likelihood
+    for choice, node in enumerate(space.choice_node[: space.n_choices]):
+        weights[choice] *= likelihood[node]
+    return space.baseline + space.best_gain
 
 
 @inner
@@ -201,9 +210,8 @@ def cause_at(space: Workspace, choice: int, quantile: float) -> int:
 @inner
 def absorb(space: Workspace, event: int) -> None:
     """Count an event, whose path and cause are set, in the topics and the rates."""
-    topics, rates, pattern = space.topics, space.rates, pattern_of(space, event)
-    for item in range(topics.start[event], topics.start[event + 1]):
-        shift_item(topics, event, item, space.room.path[event], 1)
+    rates, pattern = space.rates, pattern_of(space, event)
+    shift_marks(space.topics, event, space.room.path[event], 1)
     empty_bundle(rates)
     add_to_bundle(rates, event)
     shift_bundle(rates, pattern, 1)

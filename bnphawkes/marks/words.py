@@ -39,7 +39,7 @@ class Words(Tokens):
 
     def tokenise(self, events: Events) -> tuple[np.ndarray, np.ndarray, list[str]]:
         # The slow rules run once for each distinct run of non-spaces, not once for each occurrence.
-        split = pc.utf8_split_whitespace(pa.array(self.column(events, self.role), pa.large_string()))
+        split = pc.ascii_split_whitespace(pa.array(self.column(events, self.role), pa.large_string()))
         chunks = pc.dictionary_encode(split.flatten())
         tokens: dict[str, int] = {}
         pieces = [

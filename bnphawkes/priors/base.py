@@ -94,7 +94,7 @@ class Prior(Configurable):
             offered_weight=np.zeros(labels),
             nodes=np.zeros((depth, labels), np.int32),
             n_nodes=np.zeros(depth, np.int32),
-            first_table=np.zeros(n_users, np.int32),
+            first_table=np.zeros(max(seats, n_users), np.int32),
             **{name: np.zeros((n_events, depth), np.int32) for name in ("path", "table")},
             **{name: np.zeros(labels, np.int32) for name in _PER_NODE},
             **{name: np.zeros(seats, np.int32) for name in _PER_TABLE},
@@ -124,4 +124,4 @@ _PER_NODE = (
     *("customers", "branches", "level", "parent", "servings", "position"),
     *("place", "listed_nodes", "offered_node", "offered_table"),
 )
-_PER_TABLE = ("diners", "dish", "next_table", "previous_table", "listed_tables")
+_PER_TABLE = ("diners", "dish", "owner", "next_table", "previous_table", "listed_tables")

@@ -61,7 +61,8 @@ class Room(Struct):
     nodes: IntTable  # [level - 1, position]
     n_nodes: Ints  # [level - 1]
     position: Ints  # [node] in `nodes`
-    first_table: Ints  # [user] head of a linked list that ends at NEW
+    owner: Ints  # [table] its user
+    first_table: Ints  # [`table_list`] head of a linked list that ends at NEW
     next_table: Ints  # [table]
     previous_table: Ints  # [table]
     node_cursor: int  # where the search for an unused label goes on from
@@ -92,14 +93,23 @@ def patterns(room: Room) -> np.ndarray:
 
 
 @compiled
+def table_list(room: Room, user: int, restaurant: int) -> int:
+    """Which list holds a user's tables in a restaurant. Now and then it holds others too."""
+    return (user + restaurant * 2654435761) % len(room.first_table)
+
+
+@compiled
 def tables(room: Room, user: int) -> np.ndarray:
     """The user's open tables in this restaurant."""
-    count, table = 0, room.first_table[user]
+    listed, following, restaurant = room.listed_tables, room.next_table, room.restaurant
+    count, table = 0, room.first_table[table_list(room, user, restaurant)]
     while table != NEW:
-        room.listed_tables[count] = table
-        count += room.parent[room.dish[table]] == room.restaurant
-        table = room.next_table[table]
-    return room.listed_tables[:count]
+        listed[count] = table
+        count += room.depth == 1 or (
+            room.owner[table] == user and room.parent[room.dish[table]] == restaurant
+        )
+        table = following[table]
+    return listed[:count]
 
 
 @compiled

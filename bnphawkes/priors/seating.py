@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inner, pick
-from bnphawkes.priors.room import NEW, NOTHING, OPTIONS, ROOT, SEAT, UNSEAT, Room
+from bnphawkes.priors.room import NEW, NOTHING, OPTIONS, ROOT, SEAT, UNSEAT, Room, table_list
 
 EXOGENOUS = -1
 """The cause of an event that no earlier event triggered. Other causes index the kernel's decays."""
@@ -169,11 +169,12 @@ def _close_node(room: Room, node: int) -> None:
 def _join_table(room: Room, table: int, node: int, user: int) -> None:
     room.diners[table] += 1
     if room.diners[table] == 1:
-        room.dish[table] = node
+        room.dish[table], room.owner[table] = node, user
         room.servings[node] += 1
-        room.next_table[table], room.previous_table[table] = room.first_table[user], NEW
-        room.previous_table[room.first_table[user]] = table
-        room.first_table[user] = table
+        head = table_list(room, user, room.parent[node])
+        room.next_table[table], room.previous_table[table] = room.first_table[head], NEW
+        room.previous_table[room.first_table[head]] = table
+        room.first_table[head] = table
 
 
 @inner
@@ -184,7 +185,7 @@ def _leave_table(room: Room, table: int, user: int) -> None:
         following, preceding = room.next_table[table], room.previous_table[table]
         room.previous_table[following] = preceding
         if preceding == NEW:
-            room.first_table[user] = following
+            room.first_table[table_list(room, user, room.parent[room.dish[table]])] = following
         else:
             room.next_table[preceding] = following
 
