@@ -74,8 +74,8 @@ def _refuse_what_the_engine_cannot_do(model: HawkesMixture, options: Options) ->
         raise InputError(f"{type(model).__name__} overrides `program`, which only backend='pyro' runs.")
     if options.moves and model.prior.franchise and not model.prior.exchangeable:
         raise InputError(
-            f"{type(model.prior).__name__} has tables and is not declared exchangeable, and there are no moves "
-            "for that. Set exchangeable = True if it is, or fit with moves=False."
+            f"{type(model.prior).__name__} has tables and is not declared exchangeable. There are no "
+            "moves for that. Set exchangeable = True if it is, or fit with moves=False."
         )
 
 

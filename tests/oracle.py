@@ -258,11 +258,16 @@ def level_choices(world):
 
 
 def mark_density(world, paths, levels):
-    """The density of the marks and of the level that each item came from."""
-    topics = defaultdict(tuple)
+    """The density of the marks and of the level that each item came from, under Dirichlet(5) shares."""
+    topics, drawn, density = defaultdict(tuple), defaultdict(list), 1.0
     for item, level in zip(items(world), levels, strict=True):
-        topics[paths[item[0]][level]] += (item,)
-    return math.prod(topic_density(world, owned) for owned in topics.values()) / world.depth ** len(levels)
+        path = paths[item[0]]
+        density *= (5.0 + drawn[path].count(level)) / (
+            5.0 * world.depth + len(drawn[path])
+        )
+        drawn[path].append(level)
+        topics[path[level]] += (item,)
+    return density * math.prod(topic_density(world, owned) for owned in topics.values())
 
 
 @cache

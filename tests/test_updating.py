@@ -42,7 +42,9 @@ def test_updates_reach_the_exact_posterior(name):
     post = bh.fit(case.model, early, chains=40, draws=25)
     for part in later.split(at=3.5):
         post.update(part)
-    assert post.log_evidence == pytest.approx(case.exact().log_evidence, abs=0.1)
+    ratios = np.exp([run.state.log_evidence - case.exact().log_evidence for run in post.runs])
+    assert ratios.mean() == pytest.approx(1.0, abs=4.5 * ratios.std() / math.sqrt(len(ratios)))
+    assert post.log_evidence == pytest.approx(case.exact().log_evidence + math.log(ratios.mean()))
     np.testing.assert_allclose(post.p_exogenous, case.exact().p_exogenous, atol=4.5 * 0.7 / math.sqrt(1000))
     np.testing.assert_allclose(post.coclustering(), case.exact().coclustering[-1], atol=0.1)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from scipy.special import gammaln
 
 from bnphawkes.core.compiled import Callback, callback
 from bnphawkes.inference.capacity import Capacity, words_of
@@ -15,7 +16,7 @@ from bnphawkes.inference.topics import SINKS, Topics
 from bnphawkes.inference.traces import empty_traces
 from bnphawkes.inference.workspace import Workspace, restore
 from bnphawkes.marks.base import LOG_MARGINAL
-from bnphawkes.marks.items import Items
+from bnphawkes.marks.items import LEVEL_PRIOR, Items
 from bnphawkes.models.history import History
 from bnphawkes.models.stream import Stream
 
@@ -96,6 +97,7 @@ def _empty_topics(items: Items, depth: int, labels: int, capacity: Capacity) -> 
     most = np.zeros(len(bands), np.int64)
     np.maximum.at(most, band, occurrences)
     band = np.tile(band, depth)
+    steps = np.arange(capacity.items + 1 if depth > 1 else 0)
     return Topics(
         **dict.fromkeys(("start", "field", "word"), np.zeros(0)),
         level=np.zeros(capacity.items, np.int8),
@@ -119,6 +121,10 @@ def _empty_topics(items: Items, depth: int, labels: int, capacity: Capacity) -> 
         bag_words=np.zeros(n_words + 1, np.int32),
         bag_counts=np.zeros(n_words, np.int32),
         bag_totals=np.zeros((depth, n_fields)),
+        by_level=np.zeros((labels, depth), np.int32),
+        log_gamma_level=gammaln(LEVEL_PRIOR + steps),
+        log_gamma_levels=gammaln(LEVEL_PRIOR * depth + steps),
+        bag_items=np.zeros(depth),
         bag_vectors=np.zeros(depth),
         bag_sums=np.zeros((depth, width)),
         marginal=np.zeros(labels),

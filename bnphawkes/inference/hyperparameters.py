@@ -1,6 +1,5 @@
 """Where each hyperparameter lives in the workspace, and which terms of the log joint it touches."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -87,7 +86,7 @@ class Hyperparameters:
         rewind(space.traces)
         timing = retrace(space) + rate_terms(space, True)
         marks = self._vectors() + sum(self._tokens(field) for field in range(len(topics.smoothing)))
-        levels = -topics.start[space.n_events] * math.log(space.room.depth)
+        levels = self._levels()
         hyperpriors = sum(law.log_density(value) for law, value in zip(self.laws, self.values, strict=True))
         return float(
             timing
@@ -110,6 +109,14 @@ class Hyperparameters:
         cause = self.space.rates.cause[: self.space.n_events]
         vacate(self.space.room, cause)
         return replay(self.space.room, cause, True)
+
+    def _levels(self) -> float:
+        topics, room = self.space.topics, self.space.room
+        if room.depth == 1:
+            return 0.0
+        counts = topics.by_level[room.nodes[-1, : room.n_nodes[-1]]]
+        each, all_ = topics.log_gamma_level, topics.log_gamma_levels
+        return float((each[counts] - each[0]).sum() - (all_[counts.sum(axis=1)] - all_[0]).sum())
 
     def _vectors(self) -> float:
         return total_log_marginal(self.space.topics, self._nodes())

@@ -36,7 +36,7 @@ def log_mixture(space: Workspace, event: int, path: np.ndarray) -> float:
 
 @inner
 def propose_levels(space: Workspace, event: int, rng: Generator) -> float:
-    """Draw a new event's levels for all particles to share. Returns log(prior / proposal).
+    """Draw a new event's levels for all particles to share. Returns minus their log probability.
 
     The proposal picks one of the live particle's choices, then each item's level given that path.
     """
@@ -70,7 +70,7 @@ def propose_levels(space: Workspace, event: int, rng: Generator) -> float:
             for item in items:
                 weigh_levels(topics, event, item, path, space.by_level)
                 weights[choice] += math.log(space.by_level[topics.level[item]])
-    return -len(items) * math.log(depth) - log_sum_exp(weights)
+    return -log_sum_exp(weights)
 
 
 @inner

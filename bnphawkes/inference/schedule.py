@@ -54,7 +54,7 @@ def stages(first: int, last: int) -> list[int]:
 
 def rounds_at(n_events: int) -> int:
     """Early mistakes cost most, and are cheapest to mend."""
-    return 3 if n_events < 3000 else 1
+    return min(max(8000 // max(n_events, 1), 1), 20, n_events)
 
 
 def work(n_events: int, options: Options) -> int:

@@ -23,7 +23,7 @@ from bnphawkes.core.compiled import (
 )
 from bnphawkes.inference.counts import COUNT, TOPIC, Counts, add_count, count_of
 from bnphawkes.marks.base import LOG_MARGINAL
-from bnphawkes.marks.items import VECTOR
+from bnphawkes.marks.items import LEVEL_PRIOR, VECTOR
 
 SINKS = 8  # Empty slots add zero to these spare gains in turn; on one, each would wait for the last.
 
@@ -47,12 +47,15 @@ class Topics(Struct):
     band_start: Longs  # [band + 1]
     log_gamma_word: Floats  # [band_start + n] log Γ(η_w + n)
     log_gamma_total: FloatTable  # [field, n] log Γ(η V + n)
+    log_gamma_level: Floats  # [n] log Γ(γ + n), for a pattern's Dirichlet(γ) shares of the levels
+    log_gamma_levels: Floats  # [n] log Γ(γ × depth + n)
     settings: Floats
     log_marginal: Annotated[Callback, lambda: LOG_MARGINAL]
 
     # What each topic holds.
     counts: Counts
     totals: IntTable  # [topic, field]
+    by_level: IntTable  # [pattern, level] its events' items
     n_vectors: Ints  # [topic]
     sums: FloatTable  # [topic, statistic]
     marginal: Floats  # [topic] `log_marginal` of its sums, if it has any vectors
@@ -64,6 +67,7 @@ class Topics(Struct):
     bag_words: Ints
     bag_counts: Ints  # [word]
     bag_totals: IntTable  # [level, field]
+    bag_items: Ints  # [level]
     bag_vectors: Ints  # [level]
     bag_sums: FloatTable  # [level, statistic]
 
@@ -81,6 +85,7 @@ def empty_bag(topics: Topics) -> None:
         topics.bag_counts[topics.bag_words[entry]] = 0
     topics.bag_size = 0
     for level in range(len(topics.bag_vectors)):
+        topics.bag_items[level] = 0
         for field in range(len(topics.smoothing)):
             topics.bag_totals[level, field] = 0
         if topics.bag_vectors[level]:
@@ -93,6 +98,7 @@ def add_to_bag(topics: Topics, event: int) -> None:
     counts, size = topics.bag_counts, topics.bag_size
     for item in range(topics.start[event], topics.start[event + 1]):
         level, field = topics.level[item], topics.field[item]
+        topics.bag_items[level] += 1
         if field == VECTOR:
             topics.bag_vectors[level] += 1
             _add_scaled(topics.bag_sums[level], topics.statistics[event], 1)
@@ -129,6 +135,7 @@ def shift_bag(topics: Topics, path: np.ndarray, sign: int) -> None:
         topic = path[0 if word < topics.n_words else word // topics.n_words]
         add_count(topics.counts, word, topic, sign * topics.bag_counts[word])
     for level in range(len(path)):
+        topics.by_level[path[len(path) - 1], level] += sign * topics.bag_items[level]
         for field in range(len(topics.smoothing)):
             topics.totals[path[level], field] += sign * topics.bag_totals[level, field]
         if topics.bag_vectors[level]:
@@ -138,6 +145,7 @@ def shift_bag(topics: Topics, path: np.ndarray, sign: int) -> None:
 @inner
 def shift_item(topics: Topics, event: int, item: int, path: np.ndarray, sign: int) -> None:
     level, field = topics.level[item], topics.field[item]
+    topics.by_level[path[len(path) - 1], level] += sign
     if field == VECTOR:
         _shift_vectors(topics, path[level], 1, topics.statistics[event], sign)
     else:
@@ -147,7 +155,7 @@ def shift_item(topics: Topics, event: int, item: int, path: np.ndarray, sign: in
 
 @inner
 def shift_marks(topics: Topics, event: int, path: np.ndarray, sign: int) -> None:
-    """Count or uncount one event's items. The bag is left alone, and scores that this outdates are dropped."""
+    """Count or uncount one event's items, leaving the bag alone. Scores that this outdates are dropped."""
     for item in range(topics.start[event], topics.start[event + 1]):
         shift_item(topics, event, item, path, sign)
     if len(path) > 1:
@@ -194,7 +202,7 @@ def want(topics: Topics, topic: int, level: int) -> None:
 
 @inner
 def score_bag(topics: Topics, first: int) -> float:
-    """Set the `gain` of the wanted topics from `first` on. Returns the bag's log likelihood under new ones."""
+    """Set the `gain` of the wanted topics from `first` on. Returns the bag's log likelihood in new ones."""
     wanted, levels, gain = topics.wanted[first : topics.n_wanted], topics.wanted_level[first:], topics.gain
     for topic in wanted:
         gain[topic] = 0.0
@@ -214,7 +222,24 @@ def score_bag(topics: Topics, first: int) -> float:
             for index, topic in enumerate(wanted):
                 if levels[index] == level:
                     gain[topic] += log_vector_predictive(topics, topic, topics.bag_sums[level]) - new
+    if len(topics.bag_items) > 1:
+        new = _log_level_predictive(topics, 0)
+        baseline += new
+        for index, topic in enumerate(wanted):
+            if levels[index] == len(topics.bag_items) - 1:
+                gain[topic] += _log_level_predictive(topics, topic) - new
     return baseline
+
+
+@inner
+def _log_level_predictive(topics: Topics, pattern: int) -> float:
+    """The log probability of the bag's levels in a pattern."""
+    result, held, added = 0.0, 0, 0
+    for level, more in enumerate(topics.bag_items):
+        count = topics.by_level[pattern, level]
+        result += topics.log_gamma_level[count + more] - topics.log_gamma_level[count]
+        held, added = held + count, added + more
+    return result - topics.log_gamma_levels[held + added] + topics.log_gamma_levels[held]
 
 
 @inner
@@ -250,9 +275,9 @@ def _score_words(topics: Topics, wanted: np.ndarray, longest_scan: int) -> float
 def weigh_levels(topics: Topics, event: int, item: int, path: np.ndarray, weights: np.ndarray) -> float:
     """Write the probability that an uncounted item came from each topic on a path.
 
-    Returns the log of the sum of its likelihoods under them.
+    Returns its log likelihood, summed over the levels.
     """
-    total, scale = 0.0, 0.0
+    total, shares, scale = 0.0, 0.0, 0.0
     if topics.field[item] == VECTOR:
         scale = -math.inf
         for level in range(len(path)):
@@ -263,10 +288,12 @@ def weigh_levels(topics: Topics, event: int, item: int, path: np.ndarray, weight
             weights[level] = math.exp(weights[level] - scale)
         else:
             weights[level] = token_predictive(topics, item, level, path[level])
-        total += weights[level]
+        share = topics.by_level[path[len(path) - 1], level] + LEVEL_PRIOR
+        weights[level] *= share
+        total, shares = total + weights[level], shares + share
     for level in range(len(path)):
         weights[level] /= total
-    return scale + math.log(total)
+    return scale + math.log(total / shares)
 
 
 @compiled

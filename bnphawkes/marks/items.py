@@ -15,6 +15,9 @@ from bnphawkes.marks.words import Words
 VECTOR = -1
 """The field of the one item that holds all of an event's `Conjugate` marks."""
 
+LEVEL_PRIOR = 5.0
+"""Under a nested prior, a pattern's shares of the topics on its path are Dirichlet with this parameter."""
+
 
 @dataclass(frozen=True)
 class Items:

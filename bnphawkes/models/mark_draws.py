@@ -13,7 +13,7 @@ from bnphawkes.core.compiled import Generator, compiled
 from bnphawkes.core.laws import Law
 from bnphawkes.core.settings import Configurable
 from bnphawkes.marks.base import Conjugate, Marks, Tokens
-from bnphawkes.marks.items import Items
+from bnphawkes.marks.items import LEVEL_PRIOR, Items
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,14 @@ def draw_marks(
     vectors = tuple(part for part in marks.parts if isinstance(part, Conjugate))
     columns: dict[str, Any] = {}
     values: list[float] = []
+    shares = _level_shares(path, rng)
     for field in fields:
         if field.role in columns:
             raise InputError(f"{marks} models the {field.role} twice, so it cannot be simulated.")
         values += draw_settings(field, rng)
-        columns[field.role] = _draw_field(field, values[-1], path, sizes, rng)
+        columns[field.role] = _draw_field(field, values[-1], path, shares, sizes, rng)
     if vectors:
-        topic = np.unique(_topics(path, 1, rng), return_inverse=True)[1]
+        topic = np.unique(_topics(path, shares, 1, rng), return_inverse=True)[1]
         blocks = []
         for vector in vectors:
             settings = draw_settings(vector, rng)
@@ -68,19 +69,29 @@ def _standard(vector: Conjugate, dimensions: int | None) -> Conjugate:
     return vector
 
 
-def _topics(path: np.ndarray, length: int, rng: Generator) -> np.ndarray:
-    """[event × length] each item's topic: any one on its event's path."""
-    levels = rng.integers(path.shape[1], size=(len(path), length), dtype=np.int8)
+def _level_shares(path: np.ndarray, rng: Generator) -> np.ndarray:
+    """[event, level] its pattern's shares of the topics on its path."""
+    if path.shape[1] == 1:
+        return np.ones(path.shape)
+    return rng.dirichlet(np.full(path.shape[1], LEVEL_PRIOR), path.max(initial=0) + 1)[path[:, -1]]
+
+
+def _topics(path: np.ndarray, shares: np.ndarray, length: int, rng: Generator) -> np.ndarray:
+    """[event × length] each item's topic."""
+    edges = shares.cumsum(axis=1)[:, None, :-1]
+    levels = (rng.random((len(path), length, min(edges.shape[-1], 1))) > edges).sum(axis=-1)
     return np.take_along_axis(path, levels, axis=1).ravel()
 
 
 def _draw_field(
-    field: Tokens, smoothing: float, path: np.ndarray, sizes: Sizes, rng: Generator
+    field: Tokens, smoothing: float, path: np.ndarray, shares: np.ndarray, sizes: Sizes, rng: Generator
 ) -> np.ndarray:
     size, length = (sizes.words, sizes.text_length) if field.role == "text" else (sizes.categories, 1)
     prefix = "word" if field.role == "text" else field.role
     vocabulary = pa.array(field.vocabulary or [f"{prefix}{k}" for k in range(size)], pa.large_string())
-    tokens = draw_tokens(_topics(path, length, rng), np.zeros(0, np.int32), len(vocabulary), smoothing, rng)
+    tokens = draw_tokens(
+        _topics(path, shares, length, rng), np.zeros(0, np.int32), len(vocabulary), smoothing, rng
+    )
     lists = pa.LargeListArray.from_arrays(length * np.arange(len(path) + 1), vocabulary.take(tokens))
     return pc.binary_join(lists, pa.scalar(" ", pa.large_string())).to_numpy(zero_copy_only=False)
 

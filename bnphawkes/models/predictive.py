@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnphawkes.marks.items import VECTOR
+from bnphawkes.marks.items import LEVEL_PRIOR, VECTOR
 from bnphawkes.models.exposure import Exposure
 from bnphawkes.models.history import History
 from bnphawkes.models.stream import Stream, share_concentration
@@ -204,6 +204,12 @@ class Past:
         new = np.equal(tables, NEW)
         unused = self.history.table[: self.event].max(initial=NEW) + np.cumsum(new)
         return exogenous * np.where(new, unused, tables)
+
+    def level_urn(self, path: tuple[int, ...]) -> np.ndarray:
+        """[level] the weight of each topic on a pattern's path, for its next item."""
+        first = self.stream.items.start[self.event]
+        own = self.paths[self.scene.item_event[:first], -1] == path[-1]
+        return LEVEL_PRIOR + np.bincount(self.history.level[:first][own], minlength=len(path))
 
     def log_items(self, levels: tuple[int, ...], mark: tuple[float, ...]) -> np.ndarray:
         """[topic, item] each item's log density, if it and the items before it at its level came from there.

@@ -8,7 +8,7 @@ Event i of the stream has these sites, in this order:
     pattern_i    an open pattern; or 0, the root, for a new one; or an inner node for a new branch there
     decay_i      the kernel component that triggered it; 0 if none did
     table_i      under a franchise, [level] its tables; 0 for a new table, or if it takes no seat
-    level_i      under a nested prior, [item] which topic on its path each item of its mark comes from
+    level_i_m    under a nested prior, which topic on its path item m of its mark comes from
     mark_i       observed: its items' tokens, then its vectors' statistics
 
 Nodes and tables are numbered from 1 as they open. Learned hyperparameters come before all events,
@@ -85,7 +85,7 @@ class Program:
 
         first, last = stream.items.start[event : event + 2]
         equally = torch.zeros(*pasts.shape, last - first, self.depth, dtype=torch.float64)
-        levels = self.choose_levels(event, equally)
+        levels = self.choose_levels(pasts, event, path, equally)
         if self.depth > 1:
             state["level"][..., first:last] = levels
         mark = self.mark(event)
@@ -108,11 +108,15 @@ class Program:
         )
         return exogenous, decay, path, pasts.each(Past.table_labels, exogenous, tables)
 
-    def choose_levels(self, event: int, log_weights: torch.Tensor) -> torch.Tensor:
-        """Draw each item's level from [item, level] log weights."""
-        if self.depth == 1 or log_weights.numel() == 0:
-            return torch.zeros(log_weights.shape[:-1], dtype=torch.int64)
-        return pyro.sample(f"level_{event}", choice(log_weights).to_event(1))
+    def choose_levels(self, pasts: Pasts, event: int, path: torch.Tensor, fit: torch.Tensor) -> torch.Tensor:
+        """Draw each item's level from its pattern's Pólya urn, tilted by [item, level] log weights."""
+        levels = torch.zeros(fit.shape[:-1], dtype=torch.int64)
+        if self.depth > 1:
+            urn = pasts.each(Past.level_urn, path)
+            for item in range(fit.shape[-2]):
+                level = pyro.sample(f"level_{event}_{item}", choice(urn.log() + fit[..., item, :]))
+                levels[..., item], urn = level, urn + torch.nn.functional.one_hot(level, self.depth)
+        return levels
 
     def mark(self, event: int) -> torch.Tensor:
         items = self.stream.items
@@ -139,8 +143,8 @@ class Program:
                 values[f"table_{event}"] = (
                     _renumber(history.table[event], tables) if seated else [0] * self.depth
                 )
-            if len(levels := history.level[start[event] : start[event + 1]]):
-                values[f"level_{event}"] = levels.astype(np.int64)
+            for item, level in enumerate(history.level[start[event] : start[event + 1]]):
+                values[f"level_{event}_{item}"] = np.int64(level)
         return {name: torch.tensor(value) for name, value in values.items()}
 
 
@@ -177,4 +181,4 @@ class Guide:
         _, _, path, _ = program.choose(
             pasts, event, from_prior, pasts.each(Past.excitation).log() + fit[..., None]
         )
-        program.choose_levels(event, by_topic.take_along_dim(path[..., None], dim=-2).mT)
+        program.choose_levels(pasts, event, path, by_topic.take_along_dim(path[..., None], dim=-2).mT)

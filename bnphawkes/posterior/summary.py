@@ -1,6 +1,7 @@
 """The table of patterns."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def top_tokens(items: Items, field: int, group: np.ndarray, n_groups: int) -> li
     edges, token = np.searchsorted(owner[order], np.arange(n_groups + 1)), token[order]
     return [
         ", ".join(vocabulary[word] for word in token[start : min(start + TOP, stop)])
-        for start, stop in zip(edges, edges[1:], strict=False)
+        for start, stop in pairwise(edges)
     ]
 
 

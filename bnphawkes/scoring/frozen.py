@@ -118,8 +118,8 @@ def _score_events(space: Workspace, first: int, scores: np.ndarray, born: np.nda
         nodes, weights = space.choice_node[: space.n_choices], space.choice_weight[: space.n_choices]
         for choice, node in enumerate(nodes):
             weights[choice] = math.log(weights[choice]) + log_mixture(space, event, topics_above(space, node))
-        total, n_items = log_sum_exp(weights), space.topics.start[event + 1] - space.topics.start[event]
-        scores[row, MARKS] = total - scores[row, TIME] - n_items * math.log(space.room.depth)
+        total = log_sum_exp(weights)
+        scores[row, MARKS] = total - scores[row, TIME]
         rest = 1.0
         for choice, node in enumerate(nodes):
             share = math.exp(weights[choice] - total)
