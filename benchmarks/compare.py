@@ -25,29 +25,31 @@ def rivals(excitation: str = "user") -> dict[str, bh.HawkesMixture]:
     return {name: bh.HawkesMixture(prior, excitation=excitation) for name, prior in priors.items()}
 
 
-def report_errors(title: str, tables: list[pd.DataFrame]) -> None:
-    differences = [table.loc["crp", "score"] - table.loc["vanishing", "score"] for table in tables]
-    error = np.sqrt(np.mean([table["standard_error"].max() ** 2 for table in tables]))
-    print(
-        f"  {title}: CRP minus vanishing {np.mean(differences):.4f}, "
-        f"spread {np.std(differences, ddof=1):.4f}, standard error {error:.4f}"
-    )
+def separate_streams(truth: str) -> list[bh.Events]:
+    return [rivals()[truth].simulate(EVENTS, USERS, seed=seed) for seed in range(STREAMS)]
 
 
-def verdicts(truth: str) -> None:
-    streams = [rivals()[truth].simulate(EVENTS, USERS, seed=seed) for seed in range(STREAMS)]
-    tables = [bh.compare(rivals(), events, progress=False) for events in streams]
-    counts = pd.Series([table.loc[truth, "verdict"] for table in tables]).value_counts().to_dict()
-    print(f"{truth} streams: the true prior is {counts}")
-    report_errors("each stream with patterns of its own", tables)
-
-
-def errors(truth: str) -> None:
+def pieces_of_one_stream(truth: str) -> list[bh.Events]:
     """A standard error is about more data from one source, so these replicates share their parameters."""
     long = rivals()[truth].simulate(EVENTS * STREAMS, USERS, seed=STREAMS)
     pieces = [long.take(rows) for rows in np.split(np.arange(len(long)), STREAMS)]
-    streams = [bh.Events.from_arrays(piece.time, user=piece.user, text=piece.text) for piece in pieces]
-    report_errors(f"pieces of one {truth} stream", [bh.compare(rivals(), e, progress=False) for e in streams])
+    return [bh.Events.from_arrays(piece.time, user=piece.user, text=piece.text) for piece in pieces]
+
+
+def verdicts(truth: str) -> None:
+    found = [bh.compare(rivals(), e, progress=False).loc[truth, "verdict"] for e in separate_streams(truth)]
+    print(f"{truth} streams: the true prior is {pd.Series(found).value_counts().to_dict()}")
+
+
+def errors(truth: str) -> None:
+    for replicates in (pieces_of_one_stream, separate_streams):
+        tables = [bh.compare(rivals(), events, draws=20, progress=False) for events in replicates(truth)]
+        differences = [table.loc["crp", "score"] - table.loc["vanishing", "score"] for table in tables]
+        error = np.sqrt(np.mean([table["standard_error"].max() ** 2 for table in tables]))
+        print(
+            f"{truth}, {replicates.__name__}: CRP minus vanishing {np.mean(differences):.3f}, "
+            f"spread {np.std(differences, ddof=1):.3f}, standard error {error:.3f}"
+        )
 
 
 def real(name: str, path: str, *excitations: str) -> None:
