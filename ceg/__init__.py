@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bnphawkes.core import Events, InputError, read_events
-    from ceg import datasets, encoders, marks
+    from ceg import datasets, encoders, marks, plots
     from ceg.cvae import CVAE
     from ceg.fitting import fit
+    from ceg.kde import KDE
     from ceg.model import EventModel
     from ceg.storage import load
 
 __all__ = [
     "CVAE",
+    "KDE",
     "EventModel",
     "Events",
     "InputError",
@@ -21,13 +23,15 @@ __all__ = [
     "fit",
     "load",
     "marks",
+    "plots",
     "read_events",
 ]
 
 # Names load on first use, so that the command line answers --help without importing torch.
-_MODULES = ("datasets", "encoders", "marks")
+_MODULES = ("datasets", "encoders", "marks", "plots")
 _HOMES = {
     "CVAE": "ceg.cvae",
+    "KDE": "ceg.kde",
     "EventModel": "ceg.model",
     "Events": "bnphawkes.core",
     "InputError": "bnphawkes.core",

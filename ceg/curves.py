@@ -23,7 +23,7 @@ def curves(model: EventModel, events: Events, times: Any, sequence: Any = None, 
     """At each of `times`, given the events strictly before it. After the last event, none is assumed."""
     rng = as_generator(seed)
     stream = model.read(events, rng)
-    ordered, code = stream.record.events, _code(events, sequence)
+    ordered, code = stream.record.events, sequence_code(events, sequence)
     grid = times_like(np.ravel(times), "times", Times(events.time, events.dated, events.zone))
     if (grid < events.start[code]).any():
         raise InputError(
@@ -56,7 +56,7 @@ def _blocks(points: np.ndarray, size: int = 4096) -> list[np.ndarray]:
     return [points[begin : begin + size] for begin in range(0, len(points), size)]
 
 
-def _code(events: Events, sequence: Any) -> int:
+def sequence_code(events: Events, sequence: Any) -> int:
     if sequence is None:
         if len(events.sequence_names) > 1:
             raise InputError(f"there are {len(events.sequence_names):,} sequences; name one with sequence=")

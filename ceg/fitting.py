@@ -18,7 +18,7 @@ from ceg.schedule import Schedule
 from ceg.streams import Stream, make_stream
 from ceg.training import train
 
-LEARNERS = {"cvae": "ceg.cvae:CVAE"}
+LEARNERS = {"cvae": "ceg.cvae:CVAE", "kde": "ceg.kde:KDE"}
 FEWEST_GAPS = 4
 
 

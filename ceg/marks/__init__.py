@@ -3,15 +3,30 @@
 from bnphawkes.core import Events
 from ceg.marks.base import Context, Mark, Past
 from ceg.marks.categories import Categories
+from ceg.marks.images import Images
+from ceg.marks.smoothed import SmoothedVectors
+from ceg.marks.text import Text
 from ceg.marks.vectors import Vectors
 
-__all__ = ["Categories", "Context", "Mark", "Past", "Vectors", "default_marks"]
+__all__ = [
+    "Categories",
+    "Context",
+    "Images",
+    "Mark",
+    "Past",
+    "SmoothedVectors",
+    "Text",
+    "Vectors",
+    "default_marks",
+]
 
 
 def default_marks(events: Events) -> list[Mark]:
     """A mark for each role that the events fill."""
     marks: list[Mark] = []
     if events.features is not None:
-        marks.append(Vectors())
+        marks.append(Images() if events.features.ndim > 2 else Vectors())
     marks += [Categories(role) for role in Categories.ROLES if role in events.roles]
+    if events.text is not None:
+        marks.append(Text())
     return marks

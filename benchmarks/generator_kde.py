@@ -1,0 +1,63 @@
+"""Both learners against the true model on the synthetic sets, and the KDE learner's ablations.
+
+python benchmarks/generator_kde.py [SET ...] [--learners kde cvae no-reflection fixed plain]
+"""
+
+import argparse
+import time
+
+import numpy as np
+from scipy.stats import ks_2samp
+
+import ceg
+
+SETS = ceg.datasets.PAPER_PROCESSES | {"3-d": ceg.datasets.RandomGenerator()}
+FIXED = 0.2
+LEARNERS = {
+    "kde": ceg.KDE(),
+    "cvae": ceg.CVAE(),
+    "no-reflection": ceg.KDE(reflect=False),
+    "fixed": ceg.KDE(bandwidth=FIXED),
+    "plain": ceg.KDE(bandwidth=FIXED, reflect=False),
+}
+
+
+def relative_error(log_ratio: np.ndarray) -> float:
+    return float(np.abs(np.expm1(log_ratio)).mean())
+
+
+def counts(events: ceg.Events) -> np.ndarray:
+    return np.bincount(events.sequence, minlength=len(events.start))
+
+
+def report(name: str, learner: str, n_sequences: int, seed: int) -> None:
+    truth = SETS[name]
+    events = truth.simulate(n_sequences, seed=seed)
+    train, test = events.split(0.1, by="sequence")
+    began = time.process_time()
+    model = ceg.fit(train, LEARNERS[learner], seed=seed)
+    spent = time.process_time() - began
+    gap = model.score(test) - truth.score(test)
+    figures = [
+        f"truth {truth.log_likelihood(test):.4f}, model - truth {gap.mean():.4f} ± {gap.standard_error():.4f}",
+        f"time {gap.mean('time'):.4f}, marks {gap.mean('marks'):.4f}",
+        f"error of f {relative_error(gap.time + gap.marks):.3f}",
+    ]
+    if name != "3-d":
+        log_ratio = gap.time + model.residuals(test) - truth.residuals(test)
+        figures.append(f"of λ {relative_error(log_ratio):.3f}")
+    distance = ks_2samp(counts(model.generate(n_sequences, seed=seed)), counts(events)).statistic
+    figures += [f"KS of counts {distance:.3f}", f"{len(model.training_log)} epochs, {spent:.0f} s"]
+    print(f"{name}, {learner}: {'; '.join(figures)}", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=list(SETS), help=", ".join(SETS))
+    parser.add_argument("--learners", nargs="+", default=["kde"], choices=LEARNERS)
+    parser.add_argument("--sequences", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    for name in options.sets:
+        for learner in options.learners:
+            report(name, learner, options.sequences, options.seed)
