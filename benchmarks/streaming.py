@@ -59,15 +59,15 @@ def scores() -> None:
     for prior, n_events, users in ((bh.priors.CRP(), 60_000, 30_000), (bh.priors.Vanishing(), 65_000, 100)):
         model = bh.HawkesMixture(prior)
         early, later = model.simulate(n_events, users, seed=0).split(2000 / n_events)
-        post = bh.fit(model, early, draws=4, progress=False)
+        post = bh.fit(model, early, draws=4, moves=False, progress=False)  # only its size matters
         patterns = len(np.unique(post.reference.pattern))
         for frozen in (False, True):
             post.score(later.take(slice(2)), frozen, starts=1, progress=False)
-            started = time.perf_counter()
+            started = time.process_time()
             post.score(later, frozen, progress=False)
             print(
                 f"{len(post.stream.users):,} users, {patterns:,} patterns, frozen={frozen}: "
-                f"{len(later):,} events scored in {time.perf_counter() - started:.2f} s"
+                f"{len(later):,} events scored in {time.process_time() - started:.1f} s of CPU"
             )
 
 
