@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from bnphawkes.comparison import compare
     from bnphawkes.core import Events, InputError, kernels, read_events
     from bnphawkes.fitting import fit
+    from bnphawkes.interactions.model import InteractionHawkes
+    from bnphawkes.interactions.posterior import InteractionPosterior
     from bnphawkes.models.mixture import HawkesMixture
     from bnphawkes.posterior import Posterior
     from bnphawkes.posterior.storage import load
@@ -16,6 +18,8 @@ __all__ = [
     "Events",
     "HawkesMixture",
     "InputError",
+    "InteractionHawkes",
+    "InteractionPosterior",
     "Posterior",
     "compare",
     "fit",
@@ -34,6 +38,8 @@ _HOMES = {
     "InputError": "core",
     "read_events": "core",
     "HawkesMixture": "models.mixture",
+    "InteractionHawkes": "interactions.model",
+    "InteractionPosterior": "interactions.posterior",
     "Posterior": "posterior",
     "compare": "comparison",
     "fit": "fitting",

@@ -11,6 +11,7 @@ import pandas as pd
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.errors import shown
 from bnphawkes.fitting import fit, settle_seed
+from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.marks.base import Tokens
 from bnphawkes.marks.items import marks_for
 from bnphawkes.models.mixture import HawkesMixture
@@ -18,19 +19,21 @@ from bnphawkes.posterior import Posterior
 from bnphawkes.ranking import rank
 from bnphawkes.scoring.scores import Scores
 
+Model = HawkesMixture | InteractionHawkes
+
 
 @dataclass(frozen=True)
 class Comparison:
     """The table that `compare` returns, with all that it was made from."""
 
     table: pd.DataFrame
-    posteriors: dict[str, Posterior]  # fitted to the training events, best first
+    posteriors: dict[str, Any]  # fitted to the training events, best first
     scores: dict[str, Scores]  # of `held_out`
     held_out: Events
 
 
 def compare(
-    models: Mapping[str, HawkesMixture],
+    models: Mapping[str, Model],
     events: Events,
     holdout: float = 0.2,
     seed: int | None = 0,
@@ -49,7 +52,7 @@ def compare(
 
 
 def run_comparison(
-    models: Mapping[str, HawkesMixture],
+    models: Mapping[str, Model],
     events: Events,
     holdout: float = 0.2,
     seed: int | None = 0,
@@ -69,12 +72,17 @@ def run_comparison(
         scores[name] = post.score_parts(held_out, progress=options.get("progress"))
         facts[name] = {
             "log_evidence": post.log_evidence,
-            "patterns": len(np.unique(post.labels)),
-            "revival_share": post.revival_share,
+            **_structure(post),
             "seconds": time.perf_counter() - started,
         }
     table = rank(scores, held_out).join(pd.DataFrame.from_dict(facts, orient="index"))
     return Comparison(table, {name: posteriors[name] for name in table.index}, scores, held_out)
+
+
+def _structure(post: Any) -> dict[str, float]:
+    if isinstance(post, Posterior):
+        return {"patterns": len(np.unique(post.labels)), "revival_share": post.revival_share}
+    return {"communities": post.communities.nunique()}
 
 
 def _check(models: Any, events: Any) -> None:
@@ -83,10 +91,14 @@ def _check(models: Any, events: Any) -> None:
     if not isinstance(events, Events):
         raise InputError(f"events must come from read_events, not be a {type(events).__name__}.")
     for name, model in models.items():
-        if not isinstance(model, HawkesMixture):
+        if not isinstance(model, Model):
             raise InputError(f"{shown(name)} must be a model such as HawkesMixture(), not {model!r}.")
     first, *others = models
     for name in others:
+        if isinstance(models[name], HawkesMixture) != isinstance(models[first], HawkesMixture):
+            raise InputError(
+                f"Only one of {shown(first)} and {shown(name)} models pairs, so their densities cannot be compared."
+            )
         if _marks_scored(models[name], events) != _marks_scored(models[first], events):
             raise InputError(
                 f"{shown(first)} and {shown(name)} model different marks or vocabularies, "
@@ -94,7 +106,7 @@ def _check(models: Any, events: Any) -> None:
             )
 
 
-def _marks_scored(model: HawkesMixture, events: Events) -> set[tuple[str, frozenset[str]]]:
+def _marks_scored(model: Model, events: Events) -> set[tuple[str, frozenset[str]]]:
     parts = (marks_for(events) if model.marks is None else model.marks).parts
     return {
         (part.role, frozenset(part.vocabulary)) if isinstance(part, Tokens) else ("features", frozenset())

@@ -1,24 +1,30 @@
 """`fit`: from a model and events to a posterior."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.inference.chain import ChainState
 from bnphawkes.inference.schedule import Options, Run, default_draws, run_chain, work
+from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import prepare
 from bnphawkes.posterior import Posterior
 from bnphawkes.progress import side_by_side
 
 if TYPE_CHECKING:
+    from bnphawkes.interactions.posterior import InteractionPosterior
     from bnphawkes.models.program import Program
 
 
-def fit(
-    model: HawkesMixture,
+@overload
+def fit(model: HawkesMixture, events: Events, **options: Any) -> Posterior: ...
+@overload
+def fit(model: InteractionHawkes, events: Events, **options: Any) -> "InteractionPosterior": ...
+def fit(  # type: ignore[misc]
+    model: HawkesMixture | InteractionHawkes,
     events: Events,
     *,
     seed: int | None = 0,
@@ -28,8 +34,8 @@ def fit(
     moves: bool = True,
     backend: str = "numba",
     progress: bool | None = None,
-) -> Posterior:
-    """Infer the patterns behind the events by sequential Monte Carlo.
+) -> "Posterior | InteractionPosterior":
+    """Infer the patterns, or the communities, behind the events by sequential Monte Carlo.
 
     Args:
         seed: The same seed gives the same result, however the chains are scheduled.
@@ -40,11 +46,15 @@ def fit(
         backend: "pyro" runs the model's program under Pyro's `SMCFilter`: slow, and without moves.
         progress: Whether to show a bar. By default, only in a terminal or a notebook.
     """
-    if not isinstance(model, HawkesMixture):
+    if not isinstance(model, HawkesMixture | InteractionHawkes):
         raise InputError(f"model must be a model such as HawkesMixture(), not {model!r}.")
     if backend not in ("numba", "pyro"):
         raise InputError(f"backend must be 'numba' or 'pyro', not {backend!r}.")
     seed = settle_seed(seed)
+    if isinstance(model, InteractionHawkes):
+        from bnphawkes.interactions.fitting import fit_interactions
+
+        return fit_interactions(model, events, seed, backend, progress, particles, chains, draws, moves)
     stream = prepare(model, events, seed)
     options = Options(
         particles={"numba": 8, "pyro": 100}[backend] if particles is None else particles,

@@ -102,7 +102,7 @@ def sticky(concentration, loyalty):
 def poisson_gamma(count, exposure, rate):
     """E[x^count exp(-x exposure)], where x is a number or Gamma by (shape, rate)."""
     if not isinstance(rate, tuple):
-        return rate**count * math.exp(-rate * exposure)
+        return rate**count * np.exp(-rate * exposure)
     a, b = rate
     return rising(a, count) * b**a / (b + exposure) ** (a + count)
 

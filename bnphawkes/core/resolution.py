@@ -28,12 +28,12 @@ def ties_with_previous(time: np.ndarray, sequence: np.ndarray) -> np.ndarray:
 
 def find_resolution(events: Events, time: np.ndarray, sequence: np.ndarray, tied: np.ndarray) -> float:
     """The tick, for times sorted within sequences; 0.0 if nothing suggests that they were rounded."""
-    whole_days = _whole_days(events)
+    daily = whole_days(events)
     if not tied.any():
-        return 1.0 if whole_days else 0.0
+        return 1.0 if daily else 0.0
     noise = float(float_noise(time).max())
     gaps = _gaps(time[~tied], sequence[~tied])
-    if whole_days:
+    if daily:
         return 1.0 if len(gaps) < FEW else float(max(round(_grid_step(gaps, noise)), 1))
     if not len(gaps):
         moments = np.unique(np.concatenate([time, events.start, events.end]))
@@ -51,7 +51,7 @@ def find_resolution(events: Events, time: np.ndarray, sequence: np.ndarray, tied
     return _grid_step(gaps, noise)
 
 
-def _whole_days(events: Events) -> bool:
+def whole_days(events: Events) -> bool:
     if not events.dated or not len(events):
         return False
     clock = events.as_times(events.time).tz_localize(None)

@@ -1,13 +1,14 @@
 """Agreement between chains, on quantities that do not depend on how patterns are labelled."""
 
 import itertools
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from bnphawkes.core.laws import Fixed
+from bnphawkes.core.laws import Fixed, Law
 from bnphawkes.posterior.rates import RatePosterior
 from bnphawkes.priors.seating import EXOGENOUS
 
@@ -24,20 +25,27 @@ def traces(post: "Posterior") -> dict[str, np.ndarray]:
     for history in post.draws:
         rates = RatePosterior(post.stream, history)
         ratio = np.average(rates.draw(rng).weights.sum(axis=1), weights=np.bincount(rates.pattern))
-        rows.append(
-            [rates.pattern.max() + 1, np.mean(history.cause == EXOGENOUS), ratio, *history.hyperparameters]
-        )
-    laws = post.stream.hyperparameters
-    columns = np.transpose(rows).reshape(-1, len(post.runs), len(post.runs[0].draws))
-    named = zip(("n_patterns", "exogenous_share", "branching_ratio", *laws), columns, strict=True)
-    log_joint = np.array([run.log_joint for run in post.runs])
+        rows.append([rates.pattern.max() + 1, np.mean(history.cause == EXOGENOUS), ratio])
+    summaries = dict(
+        zip(("n_patterns", "exogenous_share", "branching_ratio"), np.transpose(rows), strict=True)
+    )
+    return named_traces(post.runs, summaries, post.stream.hyperparameters)
+
+
+def named_traces(
+    runs: Sequence[Any], summaries: Mapping[str, Any], laws: Mapping[str, Law]
+) -> dict[str, np.ndarray]:
+    """The same, given summaries that have a value for each draw of each run."""
+    values = np.transpose([draw.hyperparameters for run in runs for draw in run.draws])
+    learned = {name: own for name, own in zip(laws, values, strict=True) if not isinstance(laws[name], Fixed)}
+    log_joint = np.array([run.log_joint for run in runs])
     return ({} if np.isnan(log_joint).any() else {"log_joint": log_joint}) | {
-        name: values for name, values in named if not isinstance(laws.get(name), Fixed)
+        name: np.reshape(own, (len(runs), -1)).astype(float) for name, own in {**summaries, **learned}.items()
     }
 
 
-def convergence_table(post: "Posterior") -> pd.DataFrame:
-    rows = {name: (values.mean(), *r_hat_and_ess(values)) for name, values in traces(post).items()}
+def convergence_table(traced: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    rows = {name: (values.mean(), *r_hat_and_ess(values)) for name, values in traced.items()}
     return pd.DataFrame.from_dict(rows, "index", columns=["mean", "r_hat", "ess"])
 
 
@@ -65,13 +73,13 @@ def r_hat_and_ess(values: np.ndarray) -> tuple[float, float]:
     return float(np.sqrt(overall / within)), float(scores.size / lag)
 
 
-def partition_agreement(post: "Posterior") -> tuple[float, float]:
+def partition_agreement(runs: Sequence[Any]) -> tuple[float, float]:
     """The mean adjusted Rand index of draws from different chains, and of distant draws from the same one."""
     from sklearn.metrics import adjusted_rand_score
 
-    ends = [(run.draws[0].pattern, run.draws[-1].pattern) for run in post.runs]
+    ends = [(run.draws[0].pattern, run.draws[-1].pattern) for run in runs]
     between = (pair for a, b in itertools.combinations(ends, 2) for pair in itertools.product(a, b))
-    within = (pair for pair, run in zip(ends, post.runs, strict=True) if len(run.draws) > 1)
+    within = (pair for pair, run in zip(ends, runs, strict=True) if len(run.draws) > 1)
     scores = (
         [adjusted_rand_score(*pair) for pair in itertools.islice(pairs, _MOST_PAIRS)]
         for pairs in (between, within)

@@ -1,14 +1,16 @@
 """All the checks of a fit, and what they mean in plain words."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from bnphawkes.diagnostics.convergence import FEWEST_DRAWS, convergence_table, partition_agreement
+from bnphawkes.diagnostics.convergence import FEWEST_DRAWS, convergence_table, partition_agreement, traces
 from bnphawkes.diagnostics.replicas import predictive_checks
 from bnphawkes.diagnostics.rescaling import Residuals, residuals
+from bnphawkes.inference.schedule import Options
 from bnphawkes.models.simulation import check_counts
 
 if TYPE_CHECKING:
@@ -44,16 +46,26 @@ class Diagnosis:
 
 def diagnose(post: "Posterior", *, replicas: int = 200, seed: int | None = 0) -> Diagnosis:
     check_counts(replicas=replicas)
-    convergence, (between, within) = convergence_table(post), partition_agreement(post)
-    rescaled, checks = residuals(post, seed), predictive_checks(post, replicas, np.random.default_rng(seed))
+    checks = predictive_checks(post, replicas, np.random.default_rng(seed))
+    return judge(post.runs, post.options, traces(post), residuals(post, seed), checks)
+
+
+def judge(
+    runs: Sequence[Any],
+    options: Options,
+    traced: Mapping[str, np.ndarray],
+    rescaled: Residuals,
+    checks: pd.DataFrame,
+) -> Diagnosis:
+    convergence, (between, within) = convergence_table(traced), partition_agreement(runs)
     unsettled, odd = (
         convergence.query(f"r_hat > {MOST_R_HAT}").index,
         checks.query(f"p_value < {LEVEL}").index,
     )
     findings = {
-        "With one chain, agreement between chains cannot be checked.": len(post.runs) == 1,
-        f"R-hat needs {FEWEST_DRAWS} draws a chain.": len(post.runs[0].draws) < FEWEST_DRAWS,
-        "Without moves the draws share their past, so intervals are too narrow.": not post.options.moves,
+        "With one chain, agreement between chains cannot be checked.": len(runs) == 1,
+        f"R-hat needs {FEWEST_DRAWS} draws a chain.": len(runs[0].draws) < FEWEST_DRAWS,
+        "Without moves the draws share their past, so intervals are too narrow.": not options.moves,
         f"The chains have not settled on {', '.join(unsettled)}; fit with more draws.": len(unsettled),
         "The chains found different patterns; fit with more chains and draws.": within - between
         > MOST_ARI_GAP,

@@ -35,7 +35,10 @@ def predictive_checks(post: "Posterior", replicas: int, rng: Generator) -> pd.Da
     for index, history in enumerate(histories[:replicas]):
         rates = RatePosterior(stream, history)
         drawn += [describe(stream, *maker.draw(rates, rng)) for _ in range(index, replicas, len(histories))]
-    table = pd.DataFrame(drawn, columns=STATISTICS)
+    return compare_with_replicas(observed, pd.DataFrame(drawn, columns=STATISTICS))
+
+
+def compare_with_replicas(observed: np.ndarray, table: pd.DataFrame) -> pd.DataFrame:
     as_extreme = np.minimum((table <= observed).sum(), (table >= observed).sum())
     p_value = np.minimum(2 * (as_extreme + 1) / (table.count() + 1), 1.0).mask(np.isnan(observed))
     low, median, high = table.quantile([INTERVAL[0], 0.5, INTERVAL[1]]).to_numpy()

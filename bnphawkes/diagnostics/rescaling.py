@@ -27,6 +27,13 @@ class Residuals:
     statistic: float
     p_value: float
 
+    @classmethod
+    def of(cls, values: np.ndarray, rows: np.ndarray) -> "Residuals":
+        from scipy.stats import kstest
+
+        test = kstest(values, "expon") if len(values) else (np.nan, np.nan)
+        return cls(values, rows, float(test[0]), float(test[1]))
+
     def __repr__(self) -> str:
         return (
             f"Residuals({len(self.values):,} gaps, KS distance {self.statistic:.3f}, p = {self.p_value:.2g})"
@@ -52,14 +59,11 @@ def gaps_after(stream: Stream) -> Gaps:
 
 
 def residuals(post: "Posterior", seed: int | None = 0) -> Residuals:
-    from scipy.stats import kstest
-
     stream, rng = post.stream, np.random.default_rng(seed)
     rates = RatePosterior(stream, post.draws[rng.integers(len(post.draws))])
     base, weights = rates.draw(rng)
     values, event = rescale(stream, base, weights[rates.pattern])
-    test = kstest(values, "expon") if len(values) else (np.nan, np.nan)
-    return Residuals(values, stream.order[event], float(test[0]), float(test[1]))
+    return Residuals.of(values, stream.order[event])
 
 
 def rescale(stream: Stream, base: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

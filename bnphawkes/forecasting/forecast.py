@@ -71,8 +71,8 @@ def forecast(
         keep: How many of them to return as events.
         max_events: Where to cut a continuation off. The default is 20 times what the past suggests.
     """
-    stream, length, rng = post.stream, _as_length(horizon, post.events.dated), np.random.default_rng(seed)
-    limit = _limit(post, length) if max_events is None else max_events
+    stream, length, rng = post.stream, as_length(horizon, post.events.dated), np.random.default_rng(seed)
+    limit = event_limit(stream.time, stream.end, length) if max_events is None else max_events
     check_counts(samples=samples, keep=keep, max_events=limit)
     clock = stream.cycle.clock(stream.end, np.array([stream.end + length]), stream.shift[-1:])
     names, labels = np.unique(post.stream_labels, return_inverse=True)
@@ -99,7 +99,7 @@ def forecast(
                 kept[sample] = drawn._replace(pattern=ids)
 
     counts = by_pattern.sum(axis=1)
-    table = partial(_count_table, finished=finished)
+    table = partial(count_table, finished=finished)
     patterns = table(by_pattern[:, :-1], pd.Index(names, name="pattern"))
     patterns["p_supercritical"] = (post.pattern_samples[1].sum(axis=-1) >= 1.0).mean(axis=0)
     start, end = post.events.as_times(clock.edges[[0, -1]] + stream.shift[-1])
@@ -116,7 +116,7 @@ def forecast(
     )
 
 
-def _as_length(horizon: Any, dated: bool) -> float:
+def as_length(horizon: Any, dated: bool) -> float:
     if isinstance(horizon, str | datetime.timedelta | np.timedelta64):
         if not dated:
             raise InputError(f"horizon must be a number, as the events' times are, not {shown(horizon)}.")
@@ -131,21 +131,20 @@ def _as_length(horizon: Any, dated: bool) -> float:
     return as_number(horizon, "horizon")
 
 
-def _limit(post: "Posterior", length: float) -> int:
+def event_limit(time: np.ndarray, end: float, length: float) -> int:
     """From the stream's rate overall or in its last tenth of events, whichever is higher."""
-    stream = post.stream
-    recent = max(len(stream) // 10, min(len(stream), 20))
-    since = stream.time[-recent - 1] if recent < len(stream) else 0.0
-    overall = len(stream) / stream.end * length
+    recent = max(len(time) // 10, min(len(time), 20))
+    since = time[-recent - 1] if recent < len(time) else 0.0
+    overall = len(time) / end * length
     if overall > EVENT_LIMIT:
         raise InputError(
             f"At the past rate this horizon holds {overall:,.0f} events; shorten it, or give max_events."
         )
-    lately = recent * length / max(stream.end - since, 1e-12 * stream.end)
+    lately = recent * length / max(end - since, 1e-12 * end)
     return int(min(_LEAST_LIMIT + HEADROOM * max(overall, lately), 2 * EVENT_LIMIT))
 
 
-def _count_table(counts: np.ndarray, index: pd.Index, finished: np.ndarray) -> pd.DataFrame:
+def count_table(counts: np.ndarray, index: pd.Index, finished: np.ndarray) -> pd.DataFrame:
     """One explosion would set the mean by where it was cut off, so the mean leaves those out."""
     mean = counts[finished].mean(axis=0) if finished.any() else np.nan
     low, median, high = np.quantile(counts, (INTERVAL[0], 0.5, INTERVAL[1]), axis=0, method="inverted_cdf")

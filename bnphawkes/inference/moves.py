@@ -15,7 +15,7 @@ from bnphawkes.inference.table_moves import move_tables
 from bnphawkes.inference.traces import rewind
 from bnphawkes.inference.workspace import Workspace, judge_seating
 from bnphawkes.priors import CRP, Prior
-from bnphawkes.priors.room import signature
+from bnphawkes.priors.room import Room, signature
 from bnphawkes.priors.seating import replay, vacate
 
 CHUNK = 2048
@@ -60,8 +60,13 @@ def exchangeable_room(space: Workspace) -> Iterator[None]:
     if space.exchangeable:
         yield
         return
-    room, cause = space.room, space.rates.cause[: space.n_events]
     space.log_prior = judge_seating(space)
+    with stand_in(space.room, space.rates.cause[: space.n_events]):
+        yield
+
+
+@contextmanager
+def stand_in(room: Room, cause: np.ndarray) -> Iterator[None]:
     own = room.options, room.settings, room.stateful
     room.options, room.stateful = callback(CRP.options, signature()), False
     room.settings = np.full((room.depth, 1), _STAND_IN_CONCENTRATION)

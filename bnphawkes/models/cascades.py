@@ -50,7 +50,7 @@ def open_cascades(
 
 
 @inner
-def _draw_seat(room: Room, event: int, rng: Generator) -> None:
+def draw_seat(room: Room, event: int, rng: Generator) -> None:
     """Seat an exogenous event as the prior says, from the root down."""
     node: Any = np.int64(ROOT)
     while room.level[node] < room.depth and room.customers[node]:
@@ -68,7 +68,7 @@ def _draw_seat(room: Room, event: int, rng: Generator) -> None:
 def _arrive(cascades: Cascades, event: int, user: int, rng: Generator) -> None:
     room, shape = cascades.room, cascades.weight_shape
     room.user[event], cascades.cause[event], cascades.parent[event] = user, EXOGENOUS, NO_PARENT
-    _draw_seat(room, event, rng)
+    draw_seat(room, event, rng)
     pattern = room.path[event, -1]
     for decay in range(len(cascades.decays) if room.customers[pattern] == 1 else 0):
         scatter = 1.0 if shape == math.inf else rng.standard_gamma(shape) / shape

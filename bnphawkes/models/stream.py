@@ -119,7 +119,7 @@ def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
         items=items,
         decays=decays,
         rate_laws=_base_laws(model.base_rate, typical_rate, len(users) // n_accounts)
-        | _weight_laws(model.kernel.weight, len(decays)),
+        | weight_laws(model.kernel.weight, len(decays)),
         log_user=log_user_shares(user, len(users), share_concentration(model))
         if shared
         else np.zeros(len(user)),
@@ -166,7 +166,7 @@ def _base_laws(given: Law | None, typical_rate: float, users_per_account: int) -
     return {"base_shape": Fixed(shape * users_per_account), "base_mean": Fixed(mean * users_per_account)}
 
 
-def _weight_laws(given: Law | None, n_decays: int) -> dict[str, Law]:
+def weight_laws(given: Law | None, n_decays: int) -> dict[str, Law]:
     shape: Law = LogNormal(0.0, 1.0)
     mean: Law = Gamma(0.5, float(n_decays))  # a branching ratio of a half, and any decay may go unused
     if given is not None:

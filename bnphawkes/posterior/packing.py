@@ -16,6 +16,9 @@ from bnphawkes.core.laws import Law, law_from_json
 from bnphawkes.core.settings import Configurable
 from bnphawkes.inference.schedule import Options, Run
 from bnphawkes.inference.streaming import Feed
+from bnphawkes.interactions.by_node.chain import NodeRun
+from bnphawkes.interactions.model import InteractionHawkes
+from bnphawkes.interactions.network import Network
 from bnphawkes.marks.base import Tokens
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import Stream
@@ -32,7 +35,11 @@ def _dataclasses_in(hints: Iterable[Any]) -> Iterator[type]:
 
 _RECORDS = {
     cls.__name__: cls
-    for cls in (HawkesMixture, *_dataclasses_in([Exponential, Stream, Options, Run, Feed, Naming]))
+    for cls in (
+        HawkesMixture,
+        InteractionHawkes,
+        *_dataclasses_in([Exponential, Stream, Network, Options, Run, NodeRun, Feed, Naming]),
+    )
 }
 _BUILT_IN: dict[str, Any] = {
     name: cls

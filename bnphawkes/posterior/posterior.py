@@ -275,9 +275,9 @@ class Posterior:
 
     def to_datatree(self) -> "xr.DataTree":
         """The draws of label-free quantities, in ArviZ's schema."""
-        from bnphawkes.diagnostics import to_datatree
+        from bnphawkes.diagnostics import convergence, to_datatree
 
-        return to_datatree(self)
+        return to_datatree(convergence.traces(self), self.events)
 
     def in_input_order(self, values: np.ndarray) -> np.ndarray:
         """One value for each event of `stream`, rearranged to follow the input's rows."""

@@ -1,6 +1,6 @@
 """A history completed by a draw of the rates that inference integrated out."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from bnphawkes.posterior.parameters import (
     kernel_statistics,
 )
 from bnphawkes.priors.seating import EXOGENOUS
+
+T = TypeVar("T")
 
 
 class RateDraw(NamedTuple):
@@ -38,6 +40,6 @@ class RatePosterior:
         return RateDraw(draw_rates(shape, mean, self.exogenous, self.exposure, rng), weights)
 
 
-def spread_over(draws: list[History], count: int) -> list[History]:
+def spread_over(draws: list[T], count: int) -> list[T]:
     """At most `count` of the draws, evenly spaced through all the chains."""
     return [draws[k] for k in np.unique(np.linspace(0, len(draws) - 1, count).round().astype(int))]

@@ -1,5 +1,6 @@
 """Saving a posterior and loading it. The file holds latent histories, and nothing of the engine's own."""
 
+import importlib
 import os
 from typing import Any
 
@@ -16,18 +17,22 @@ from bnphawkes.posterior.posterior import Posterior
 from bnphawkes.priors import Prior
 from bnphawkes.priors.seating import EXOGENOUS
 
-KIND = "activity posterior"
+KIND = "posterior"
 _EVENTS = "events."
 _PARTS = ("stream", "options", "runs", "feed", "naming")
 
 
 def save(post: Posterior, path: str | os.PathLike[str]) -> None:
+    write_parts(post, _PARTS, path)
+
+
+def write_parts(post: Any, parts: tuple[str, ...], path: str | os.PathLike[str]) -> None:
     arrays = {_EVENTS + name: array for name, array in post.events.to_arrays().items()}
-    write_archive(path, KIND, {name: pack(getattr(post, name), name, arrays) for name in _PARTS}, arrays)
+    write_archive(path, KIND, {name: pack(getattr(post, name), name, arrays) for name in parts}, arrays)
 
 
-def load(path: str | os.PathLike[str], prior: Prior | None = None, marks: Marks | None = None) -> Posterior:
-    """The posterior that `Posterior.save` wrote. Loading runs no code from the file.
+def load(path: str | os.PathLike[str], prior: Prior | None = None, marks: Marks | None = None) -> Any:
+    """The posterior that `save` wrote, of either model. Loading runs no code from the file.
 
     Args:
         prior: An instance of the model's prior, if that is not built in. Its settings come from the file.
@@ -42,25 +47,34 @@ def load(path: str | os.PathLike[str], prior: Prior | None = None, marks: Marks 
         {n.removeprefix(_EVENTS): a for n, a in arrays.items() if n.startswith(_EVENTS)}
     )
     try:
-        stream, options, runs, feed, naming = (unpack(meta[name], arrays, own) for name in _PARTS)
-        histories = [h for run in runs for h in run.draws] + [state.history for state in feed.states]
-        sound = _is_sound(stream, len(events)) and all(_belongs(history, stream) for history in histories)
-        sound = sound and max(feed.stops, default=0) <= len(stream) == len(naming.labels)
+        restore = (
+            importlib.import_module("bnphawkes.interactions.storage").restore
+            if "network" in meta
+            else _restore
+        )
+        post = restore(events, {name: unpack(part, arrays, own) for name, part in meta.items()})
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError):
-        sound = False
-    if not sound:
+        post = None
+    if post is None:
         raise InputError(f"{path} is damaged: its parts do not make a posterior")
+    return post
+
+
+def _restore(events: Events, parts: dict[str, Any]) -> Posterior | None:
+    stream, options, runs, feed, naming = (parts[name] for name in _PARTS)
+    histories = [h for run in runs for h in run.draws] + [state.history for state in feed.states]
+    sound = _is_sound(stream, len(events)) and all(belongs(history, stream) for history in histories)
     post = Posterior(events, stream, options, runs, feed)
     post.naming = naming
-    return post
+    return post if sound and max(feed.stops, default=0) <= len(stream) == len(naming.labels) else None
 
 
 # Compiled code checks no bounds, so indices from a file are checked here.
 
 
-def _indices(values: np.ndarray, length: int, stop: Any, least: int = 0) -> bool:
+def are_indices(values: np.ndarray, length: int, stop: Any, least: int = 0) -> bool:
     return (
         len(values) == length
         and values.dtype.kind == "i"
@@ -74,24 +88,24 @@ def _is_sound(stream: Stream, n: int) -> bool:
     vocabulary_sizes = np.array([*(len(field.vocabulary) for field in items.fields), 1])
     return (
         all(len(values) == n for values in per_event)
-        and _indices(stream.order, n, n)
-        and _indices(stream.channel, n, n)
-        and _indices(stream.sequence, n, len(stream.closes))
-        and _indices(stream.user, n, len(stream.users))
-        and _indices(stream.account, n, len(exposure.first_presence))
-        and _indices(np.diff(items.start, prepend=0), n + 1, np.inf)
-        and _indices(items.field, items.start[-1], len(items.fields), VECTOR)
-        and _indices(items.token, items.start[-1], vocabulary_sizes[items.field])
+        and are_indices(stream.order, n, n)
+        and are_indices(stream.channel, n, n)
+        and are_indices(stream.sequence, n, len(stream.closes))
+        and are_indices(stream.user, n, len(stream.users))
+        and are_indices(stream.account, n, len(exposure.first_presence))
+        and are_indices(np.diff(items.start, prepend=0), n + 1, np.inf)
+        and are_indices(items.field, items.start[-1], len(items.fields), VECTOR)
+        and are_indices(items.token, items.start[-1], vocabulary_sizes[items.field])
     )
 
 
-def _belongs(history: History, stream: Stream) -> bool:
+def belongs(history: History, stream: Stream) -> bool:
     n, prior = len(history.cause), stream.model.prior
     return (
         n <= len(stream)
         and history.path.shape == (n, prior.depth)
-        and _indices(history.cause, n, len(stream.decays), EXOGENOUS)
-        and _indices(history.path, n, np.inf, 1)
-        and _indices(history.table, n, np.inf)
-        and _indices(history.level, stream.items.start[n] * (prior.depth > 1), prior.depth)
+        and are_indices(history.cause, n, len(stream.decays), EXOGENOUS)
+        and are_indices(history.path, n, np.inf, 1)
+        and are_indices(history.table, n, np.inf)
+        and are_indices(history.level, stream.items.start[n] * (prior.depth > 1), prior.depth)
     )

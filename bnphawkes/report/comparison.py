@@ -25,7 +25,7 @@ def write_comparison(
     """The ranking, how dormant patterns fare under each model, and then the best model's own report."""
     ranking, fits = comparison.table, comparison.posteriors
     name, best = next(iter(fits.items()))
-    diagnosis = best.diagnose(replicas=replicas_for(best))
+    diagnosis = best.diagnose(replicas=replicas_for(len(best.events)))
     guide = (
         f"Each model was fitted to {counted(len(best.events), 'event')}, and predicted "
         f"{len(comparison.held_out):,} others one step ahead. The score is the mean log density of those, "

@@ -5,14 +5,13 @@ from markupsafe import Markup
 from bnphawkes import plots
 from bnphawkes.core.pages import element, facts, figure, note, table
 from bnphawkes.diagnostics import Diagnosis
-from bnphawkes.posterior import Posterior
 
 REPLICAS = 200
 
 
-def replicas_for(post: Posterior) -> int:
+def replicas_for(n_events: int) -> int:
     """Fewer for a long stream, or checking it would take longer than fitting it."""
-    return min(max(REPLICAS * 3000 // len(post.events), 10), REPLICAS)
+    return min(max(REPLICAS * 3000 // n_events, 10), REPLICAS)
 
 
 def diagnostics_section(diagnosis: Diagnosis, replicas: int) -> list[Markup]:

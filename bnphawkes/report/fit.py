@@ -14,7 +14,7 @@ from bnphawkes.report.patterns import pattern_section
 
 def write_report(post: Posterior, path: str | os.PathLike[str], title: str) -> Diagnosis:
     """Returns the diagnosis that the report shows."""
-    diagnosis = post.diagnose(replicas=replicas_for(post))
+    diagnosis = post.diagnose(replicas=replicas_for(len(post.events)))
     headline = {
         "events": len(post.events),
         **({} if post.events.user is None else {"users": len(post.stream.users)}),
@@ -41,6 +41,6 @@ def fit_sections(post: Posterior, diagnosis: Diagnosis) -> dict[str, list[Markup
         sections["Users"] = [figure(post.plot_user_shares(), "The patterns of the busiest users.")]
     kernels = "How many events an event triggers, and how soon. Each curve levels off at its branching ratio."
     sections["Kernels"] = [figure(post.plot_kernels(), kernels)]
-    sections["Diagnostics"] = diagnostics_section(diagnosis, replicas_for(post))
+    sections["Diagnostics"] = diagnostics_section(diagnosis, replicas_for(len(post.events)))
     sections["Hyperparameters"] = [table(post.hyperparameters.reset_index(names="name"))]
     return sections

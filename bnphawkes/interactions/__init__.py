@@ -1,0 +1,1 @@
+"""Communities in streams of who contacts whom."""

@@ -1,0 +1,105 @@
+"""Running pairs forward: seeds, and all that they trigger, in order of time.
+
+An event is a row of four whole numbers: its sender, its receiver, its row of `PairRates.weights`, and the
+row that a reply to it would have.
+"""
+
+import heapq
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnphawkes.core.compiled import Generator, compiled, inner, pick
+from bnphawkes.models.cascades import NO_PARENT
+
+SENDER, RECEIVER, ROW, REPLY_ROW = range(4)
+REVERSED = [RECEIVER, SENDER, REPLY_ROW, ROW]
+ANYONE = -1
+"""The receiver of an event that spills over, until it happens."""
+
+
+class Acquaintances(NamedTuple):
+    """Each node's earlier events, turned so that it is their sender."""
+
+    events: np.ndarray  # [entry, 4] sorted by sender
+    first: np.ndarray  # [node + 1]
+
+    @classmethod
+    def of(cls, events: np.ndarray, n_nodes: int) -> "Acquaintances":
+        both = np.vstack([events, events[:, REVERSED]])
+        both = both[np.argsort(both[:, SENDER], kind="stable")]
+        return cls(both, np.searchsorted(both[:, SENDER], np.arange(n_nodes + 1)))
+
+
+class Branched(NamedTuple):
+    time: np.ndarray
+    events: np.ndarray  # [event, 4]
+    parent: np.ndarray  # [event] NO_PARENT for a seed
+    finished: bool  # whether that is all of them
+
+
+@inner
+def _any_earlier(
+    node: int, known: Acquaintances, met: Any, n_met: np.ndarray, found: np.ndarray, rng: Generator
+) -> tuple[int, int, int]:
+    """The receiver and rows of one of a node's events, from before this run or during it."""
+    n_known = known.first[node + 1] - known.first[node]
+    index = int(rng.random() * (n_known + n_met[node]))
+    event = known.events[known.first[node] + index] if index < n_known else found[met[node, index - n_known]]
+    if event[SENDER] == node:
+        return event[RECEIVER], event[ROW], event[REPLY_ROW]
+    return event[SENDER], event[REPLY_ROW], event[ROW]
+
+
+@compiled
+def run_forward(
+    seeds: tuple[np.ndarray, np.ndarray],
+    kernels: tuple[np.ndarray, np.ndarray, np.ndarray],
+    known: Acquaintances,
+    end: float,
+    limit: int,
+    rng: Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The times of the first `limit` events before `end`, and [event, (its four numbers, its parent)].
+
+    Args:
+        seeds: Ascending times, and their events.
+        kernels: The decays, `PairRates.weights`, and the spillover weights as [end × decay].
+    """
+    (seed_times, seed_events), (decays, weights, spillover) = seeds, kernels
+    waiting: list[Any] = [(math.inf, 0, 0, 0, 0, NO_PARENT)]
+    met, n_met = {(-1, -1): 0}, np.zeros(len(known.first), np.int64)
+    time, found, count, started = np.empty(limit), np.empty((limit, 5), np.int64), 0, 0
+    while count < limit:
+        if started < len(seed_times) and seed_times[started] < waiting[0][0]:
+            now, (sender, receiver, row, reply_row), parent = (
+                seed_times[started],
+                seed_events[started],
+                NO_PARENT,
+            )
+            started += 1
+        else:
+            now, sender, receiver, row, reply_row, parent = heapq.heappop(waiting)
+        if now > end or now == math.inf:
+            break
+        if receiver == ANYONE:
+            receiver, row, reply_row = _any_earlier(sender, known, met, n_met, found, rng)
+        time[count] = now
+        for column, value in enumerate((sender, receiver, row, reply_row, parent)):
+            found[count, column] = value
+        for node in (sender, receiver):
+            if len(spillover):
+                met[node, n_met[node]] = count
+                n_met[node] += 1
+        for spills, expected in enumerate((weights[row], spillover)):
+            for _ in range(rng.poisson(expected.sum())):
+                turned, decay = divmod(pick(expected, rng), len(decays))
+                birth = now + rng.standard_exponential() / decays[decay]
+                own, other, first, second = (
+                    (receiver, sender, reply_row, row) if turned else (sender, receiver, row, reply_row)
+                )
+                if birth <= end:
+                    heapq.heappush(waiting, (birth, own, ANYONE if spills else other, first, second, count))
+        count += 1
+    return time[:count], found[:count]

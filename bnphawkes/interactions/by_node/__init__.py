@@ -1,0 +1,1 @@
+"""The Hawkes infinite relational model, in which each node has one community."""

@@ -1,0 +1,89 @@
+"""The posterior when each node has one community: fitting it, scoring with it and extending it."""
+
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from bnphawkes.core import Events
+from bnphawkes.core.compiled import Generator
+from bnphawkes.core.laws import Law
+from bnphawkes.inference.schedule import Options
+from bnphawkes.interactions.by_node.chain import WARM_UP, NodeRun, resume, run_chain, run_to_end, work
+from bnphawkes.interactions.by_node.rates import BlockRates, block_rates
+from bnphawkes.interactions.by_node.scoring import score_nodes
+from bnphawkes.interactions.contacts import Contacts
+from bnphawkes.interactions.network import Draw, Network
+from bnphawkes.interactions.posterior import InteractionPosterior
+from bnphawkes.posterior.consensus import best_match, compact, vote
+from bnphawkes.progress import Tick, side_by_side
+from bnphawkes.scoring.scores import Scores
+
+
+class NodePosterior(InteractionPosterior):
+    runs: list[NodeRun]
+
+    @classmethod
+    def fit(
+        cls, events: Events, network: Network, options: Options, seed: int, progress: bool | None
+    ) -> Self:
+        seeds = np.random.SeedSequence(seed).spawn(options.chains)
+        jobs = [partial(run_chain, network.ready(), options, own) for own in seeds]
+        total = len(jobs) * work(0, len(network.contacts.nodes), WARM_UP, options)
+        return cls(events, network, options, side_by_side(jobs, "Fitting", total, progress))
+
+    @property
+    def laws(self) -> dict[str, Law]:
+        return self.network.hyperparameters
+
+    @property
+    def log_evidence(self) -> float:
+        return float(np.logaddexp.reduce([run.log_evidence for run in self.runs]) - np.log(len(self.runs)))
+
+    @cached_property
+    def paths(self) -> np.ndarray:
+        reference = self.reference
+        member = np.zeros(reference.pattern.max() + 1, int)
+        member[reference.pattern] = np.arange(len(reference.path))
+        return reference.path[member[vote(reference.pattern, [draw.pattern for draw in self.draws])]]
+
+    def votes(self) -> tuple[np.ndarray, np.ndarray]:
+        aligned = [
+            best_match(own, self.paths[:, -1])[0][own] for own in (compact(d.pattern) for d in self.draws)
+        ]
+        return np.tile(np.arange(len(self.paths)), len(aligned)), np.concatenate(aligned)
+
+    @property
+    def activity(self) -> pd.Series:
+        """The posterior mean of each node's θ, the factor in all its base rates."""
+        return pd.Series(np.mean([draw.activity for draw in self.draws], axis=0), self.nodes, name="activity")
+
+    def rates(self, draw: Draw, rng: Generator | None = None) -> BlockRates:
+        return block_rates(self.network, draw, rng)
+
+    def _score(
+        self, events: Events, contacts: Contacts, frozen: bool, starts: int, progress: bool | None
+    ) -> Scores:
+        return score_nodes(
+            self.runs,
+            self.network,
+            replace(self.network, contacts=contacts),
+            self.options,
+            frozen,
+            starts,
+            progress,
+        )
+
+    def _extended(self, events: Events, contacts: Contacts, progress: bool | None) -> Self:
+        network = replace(self.network, contacts=contacts).ready()
+        # The more that is new, the further the chains have to go.
+        warm_up = int(np.ceil(WARM_UP * (1 - len(self.contacts) / len(contacts))))
+
+        def job(run: NodeRun, tick: Tick) -> NodeRun:
+            return run_to_end(resume(run, self.network, network, tick), warm_up, self.options)
+
+        total = len(self.runs) * work(len(self.contacts.nodes), len(contacts.nodes), warm_up, self.options)
+        runs = side_by_side([partial(job, run) for run in self.runs], "Updating", total, progress)
+        return type(self)(events, network, self.options, runs)

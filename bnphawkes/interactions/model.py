@@ -1,0 +1,82 @@
+"""The interaction model: a Hawkes process on each pair of nodes, whose rates follow hidden communities."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from bnphawkes.core import Events, InputError
+from bnphawkes.core.kernels import Exponential
+from bnphawkes.core.laws import Fixed, Law, LogNormal, as_law
+from bnphawkes.marks import Marks
+from bnphawkes.models.mixture import HawkesMixture
+from bnphawkes.priors import Prior
+
+if TYPE_CHECKING:
+    from bnphawkes.interactions.by_node.program import NodeProgram
+
+
+class InteractionHawkes:
+    """Each event goes from a sender to a receiver, and excites that pair: to repeat it, and to reply.
+
+    Left out, a setting is learned or taken from the data. A number fixes it, and a Pyro
+    distribution is its prior.
+
+    Args:
+        prior: How nodes, or exogenous events, choose communities. The default is `CRP()`.
+        kernel: How excitation fades. Repetition and reciprocation each have a weight on each decay.
+        base_rate: Exogenous events per unit of time, from one node of average activity to another.
+        marks: The default models the texts, categories and features that the events have.
+        membership: "node" gives each node one community. "event" gives each event one, so that nodes
+            have shares of several. The default is "node", unless the prior has tables or vanishes.
+        activity_shape: Each node's activity is Gamma with this shape and a mean of 1.
+            `math.inf` makes all nodes equally active.
+        spillover: The weight, on each decay, by which an event makes its sender go on to others that it
+            knows. Left out, it is learned, unless the kernel's weight is given. 0 turns it off.
+    """
+
+    def __init__(
+        self,
+        prior: Prior | None = None,
+        kernel: Exponential | None = None,
+        base_rate: Any = None,
+        marks: Marks | None = None,
+        membership: str | None = None,
+        activity_shape: Any = None,
+        spillover: Any = None,
+    ) -> None:
+        checked = HawkesMixture(prior, kernel, base_rate, marks)
+        self.prior, self.kernel, self.base_rate = checked.prior, checked.kernel, checked.base_rate
+        self.marks = marks
+        seats_events = self.prior.franchise or self.prior.vanishes
+        self.membership = ("event" if seats_events else "node") if membership is None else membership
+        self.activity_shape: Law | None = None
+        if activity_shape is not None:
+            equal = activity_shape in (math.inf, Fixed(math.inf))
+            self.activity_shape = Fixed(math.inf) if equal else as_law(activity_shape, "activity_shape")
+        self.spillover = None if spillover is None else as_law(spillover, "spillover", low_included=True)
+        if self.membership not in ("node", "event"):
+            raise InputError(f"membership must be 'node' or 'event', not {membership!r}.")
+        if self.membership == "event":
+            raise InputError(f"membership='event', which {self.prior!r} would use, is not supported.")
+        if self.membership == "node" and seats_events:
+            raise InputError(f"{self.prior!r} seats events rather than nodes; use membership='event'.")
+
+    @property
+    def activity_law(self) -> Law:
+        return self.activity_shape or LogNormal(0.5, 1.0)
+
+    def program(self, events: Events, seed: int | None = 0) -> "NodeProgram":
+        """The Pyro program of these events. The seed only spreads tied times."""
+        from bnphawkes.interactions.by_node.program import NodeProgram
+        from bnphawkes.interactions.network import prepare_network
+
+        return NodeProgram(prepare_network(self, events, seed))
+
+    def simulate(self, n_events: int | None = None, nodes: int = 30, **options: Any) -> Events:
+        """Draw a stream from the model. See `bnphawkes.interactions.simulation.simulate`."""
+        from bnphawkes.interactions.simulation import simulate
+
+        return simulate(self, n_events, nodes, **options)
+
+    def __repr__(self) -> str:
+        given = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
+        return f"InteractionHawkes({', '.join(given)})"

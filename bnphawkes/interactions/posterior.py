@@ -1,0 +1,273 @@
+"""The result of fitting an interaction model."""
+
+import importlib
+import os
+from abc import ABC, abstractmethod
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bnphawkes.core import Events, InputError
+from bnphawkes.core.compiled import Generator
+from bnphawkes.core.display import counted
+from bnphawkes.core.laws import Law
+from bnphawkes.inference.schedule import Options
+from bnphawkes.interactions import hierarchy
+from bnphawkes.interactions.contacts import Contacts, with_later
+from bnphawkes.interactions.model import InteractionHawkes
+from bnphawkes.interactions.network import Network
+from bnphawkes.interactions.rates import PairRates
+from bnphawkes.interactions.tables import block_table, to_graph
+from bnphawkes.models.simulation import check_counts
+from bnphawkes.posterior.consensus import by_size, compact
+from bnphawkes.posterior.naming import Naming
+from bnphawkes.posterior.summary import INTERVAL
+from bnphawkes.priors.seating import EXOGENOUS
+from bnphawkes.scoring.scores import Scores
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import xarray as xr
+    from matplotlib.axes import Axes
+
+    from bnphawkes.diagnostics import Diagnosis, Residuals
+    from bnphawkes.interactions.forecast import InteractionForecast
+
+
+def _loaded(name: str) -> Any:
+    """A module of this package that is slow to import, or that imports this one."""
+    return importlib.import_module(f"{__package__}.{name}")
+
+
+class InteractionPosterior(ABC):
+    """Draws of the hidden communities, and summaries of them.
+
+    Intervals hold 90% of the posterior. Time is in the events' unit, or in days for dates.
+    """
+
+    def __init__(self, events: Events, network: Network, options: Options, runs: list[Any]) -> None:
+        self.events, self.network, self.options, self.runs = events, network, options, runs
+        self.earlier_naming: Naming | None = None
+
+    @property
+    @abstractmethod
+    def laws(self) -> dict[str, Law]:
+        """The law of each of a draw's hyperparameters."""
+
+    @property
+    @abstractmethod
+    def log_evidence(self) -> float:
+        """The log of an unbiased estimate of the evidence, and so a stochastic lower bound on its log."""
+
+    @property
+    @abstractmethod
+    def paths(self) -> np.ndarray:
+        """[node, level of the prior] by the draws' vote."""
+
+    @abstractmethod
+    def votes(self) -> tuple[np.ndarray, np.ndarray]:
+        """A node and a label like those of `paths[:, -1]`, for each unit of membership."""
+
+    @abstractmethod
+    def rates(self, draw: Any, rng: Generator | None = None) -> PairRates:
+        """The rates given a draw: drawn too, or without `rng` at their means."""
+
+    @abstractmethod
+    def _score(
+        self, events: Events, contacts: Contacts, frozen: bool, starts: int, progress: bool | None
+    ) -> Scores:
+        """The scores of the contacts that follow those fitted, in their order, then of the silence after."""
+
+    @abstractmethod
+    def _extended(self, events: Events, contacts: Contacts, progress: bool | None) -> Self: ...
+
+    @property
+    def model(self) -> InteractionHawkes:
+        return self.network.model
+
+    @property
+    def contacts(self) -> Contacts:
+        return self.network.contacts
+
+    @property
+    def nodes(self) -> pd.Index:
+        return pd.Index(self.contacts.nodes, name="node")
+
+    @property
+    def draws(self) -> list[Any]:
+        return [draw for run in self.runs for draw in run.draws]
+
+    @property
+    def reference(self) -> Any:
+        """The draw that the others are aligned to: the last of the chain that fits best."""
+        return max(self.runs, key=lambda run: np.nan_to_num(run.log_joint.mean())).draws[-1]
+
+    @property
+    def set_aside(self) -> np.ndarray:
+        """The rows that say nothing of who contacts whom: self-loops, and those that lack a name."""
+        return np.setdiff1d(np.arange(len(self.events)), self.contacts.order)
+
+    @cached_property
+    def _dendrogram(self) -> np.ndarray:
+        return hierarchy.dendrogram(self.paths[:, -1], self.network.links.ends)
+
+    def _labels_at(self, level: int) -> np.ndarray:
+        if self.paths.shape[1] > 1:
+            return self.paths[:, level - 1]
+        return self._dendrogram[level - 1][compact(self.paths[:, -1])]
+
+    @cached_property
+    def levels(self) -> pd.DataFrame:
+        """A row for each level, from the top: how many `communities` it has, and their `modularity`.
+
+        These are a nested prior's own levels. Under a flat prior, level k merges its blocks down to k.
+        """
+        depth, ends = self.paths.shape[1], self.network.links.ends
+        index = pd.RangeIndex(1, 1 + (depth if depth > 1 else len(self._dendrogram)), name="level")
+        rows = [(len(np.unique(own)), hierarchy.modularity(own, ends)) for own in map(self._labels_at, index)]
+        return pd.DataFrame(rows, index, ["communities", "modularity"])
+
+    @property
+    def level(self) -> int:
+        """The level of `communities`: the most modular, or the finest if no modularity reaches 0.3."""
+        return hierarchy.level_to_show(self.levels["modularity"].to_numpy())
+
+    @cached_property
+    def naming(self) -> Naming:
+        groups = by_size(self._labels_at(self.level))
+        return self.earlier_naming.followed_by(groups) if self.earlier_naming else Naming.first(groups)
+
+    @property
+    def communities(self) -> pd.Series:
+        """Each node's community. A fit numbers them from the largest, and updates keep the numbers."""
+        return self.communities_at(None)
+
+    def communities_at(self, level: int | None) -> pd.Series:
+        """Each node's community at one of `levels`. Level -1 is the finest, which the model itself uses."""
+        finest = len(self.levels)
+        if level is not None and not (isinstance(level, Integral) and (1 <= level <= finest or level == -1)):
+            raise InputError(f"level must be from 1 to {finest}, or -1 for the finest, not {level!r}.")
+        level = finest if level == -1 else level or self.level
+        labels = self.naming.labels if level == self.level else by_size(self._labels_at(level))
+        return pd.Series(labels, self.nodes, name="community", copy=True)
+
+    def shares(self, level: int | None = None) -> pd.Series:
+        """The share of each (node, community) that occurs: of the draws, or if membership is by event, of its events."""
+        (node, block), blocks = self.votes(), self.paths[:, -1]
+        community = np.full(max(block.max(), blocks.max()) + 1, -1)  # for what is no node's main community
+        community[blocks] = self.communities_at(level)
+        counts = pd.DataFrame({"node": node, "community": community[block]}).groupby("node")["community"]
+        shares = counts.value_counts(normalize=True).rename("share")
+        return shares.rename(index=dict(enumerate(self.contacts.nodes)), level="node")
+
+    def block_rates(self, level: int | None = None) -> pd.DataFrame:
+        """A row for each two communities in contact, with intervals.
+
+        `base_rate` is the exogenous events per unit of time of an average pair. `repetition` is how many
+        more events from sender to receiver one such event triggers, and `reciprocity` how many replies.
+        """
+        return block_table(self, self.communities_at(level).to_numpy())
+
+    def to_networkx(self, level: int | None = None) -> "nx.Graph":
+        """Nodes with their `community` and its `share`, and edges whose `weight` counts their events."""
+        return to_graph(self, level)
+
+    @cached_property
+    def p_exogenous(self) -> np.ndarray:
+        """The probability that no earlier event triggered each row; NaN for those set aside."""
+        rows = np.full(len(self.events), np.nan)
+        rows[self.contacts.order] = np.mean([draw.cause == EXOGENOUS for draw in self.draws], axis=0)
+        return rows
+
+    @property
+    def hyperparameters(self) -> pd.DataFrame:
+        """The median and interval of each hyperparameter."""
+        values = np.array([draw.hyperparameters for draw in self.draws])
+        quantiles = np.quantile(values, (0.5, *INTERVAL), axis=0, method="nearest").T
+        return pd.DataFrame(quantiles, list(self.laws), ["median", "low", "high"])
+
+    def score(
+        self, later: Events, frozen: bool = False, *, starts: int = 4, progress: bool | None = None
+    ) -> np.ndarray:
+        """Each later row's log density given all before it, over all pairs of the earlier and later nodes.
+
+        A row that is set aside scores 0. The arguments are those of `Posterior.score`.
+        """
+        return self.score_parts(later, frozen, starts=starts, progress=progress).total
+
+    def score_parts(
+        self, later: Events, frozen: bool = False, *, starts: int = 4, progress: bool | None = None
+    ) -> Scores:
+        """`score`, as a part for each row's `time` and pair and a part for its `marks`."""
+        check_counts(starts=starts)
+        events, contacts = with_later(self.contacts, self.events, later)
+        parts, rows = np.zeros((2, len(later))), contacts.order[len(self.contacts) :] - len(self.events)
+        if len(rows) == 0:
+            return Scores(*parts)
+        found = self._score(events, contacts, frozen, starts, progress)
+        parts[:, rows] = found.time[:-1], found.marks[:-1]
+        parts[0, rows[-1]] += found.time[-1] * later.end_given
+        return Scores(*parts, found.sampler_error)
+
+    def update(self, later: Events, *, progress: bool | None = False) -> Self:
+        """Absorb later events, whose rows follow the earlier ones. An error or Ctrl-C changes nothing."""
+        events, contacts = with_later(self.contacts, self.events, later)
+        if events is not self.events:
+            updated = self._extended(events, contacts, progress)
+            updated.earlier_naming = self.naming
+            self.__dict__ = vars(updated)  # one step, which also drops every cached summary
+        return self
+
+    def forecast(self, horizon: Any, **options: Any) -> "InteractionForecast":
+        """Counts and simulated events over the next `horizon`. See `bnphawkes.interactions.forecast`."""
+        return _loaded("forecast").forecast(self, horizon, **options)
+
+    def predict_links(self, horizon: Any, top: int = 100, *, new: bool = False) -> pd.DataFrame:
+        """The `top` pairs by their `probability` of an event within `horizon`; if `new`, of their first."""
+        return _loaded("forecast").predict_links(self, horizon, top, new)
+
+    def diagnose(self, *, replicas: int = 200, seed: int | None = 0) -> "Diagnosis":
+        """Whether the chains agree, and whether the model resembles the data."""
+        return _loaded("diagnostics").diagnose(self, replicas, seed)
+
+    def residuals(self, seed: int | None = 0) -> "Residuals":
+        """Gaps within pairs, rescaled by the intensity, which are standard exponential if the model is right."""
+        return _loaded("diagnostics").residuals(self, seed)
+
+    def to_datatree(self) -> "xr.DataTree":
+        """The draws of label-free quantities, in ArviZ's schema."""
+        from bnphawkes.diagnostics import to_datatree
+
+        return to_datatree(_loaded("diagnostics").traces(self), self.events)
+
+    def plot_graph(self, level: int | None = None, top: int = 400, ax: "Axes | None" = None) -> "Axes":
+        """The `top` busiest nodes and their links, coloured by community."""
+        return _loaded("plots").graph(self, level, top, ax)
+
+    plot = plot_graph
+
+    def plot_blocks(
+        self, value: str = "base_rate", level: int | None = None, top: int = 30, ax: "Axes | None" = None
+    ) -> "Axes":
+        """A column of `block_rates` as a matrix, for the `top` largest communities."""
+        return _loaded("plots").blocks(self, value, level, top, ax)
+
+    def report(self, path: str | os.PathLike[str], title: str = "Communities") -> None:
+        """Write one self-contained HTML page: the communities, their blocks, and diagnostics."""
+        _loaded("report").write_report(self, path, title)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything, the events included, to one file for `bnphawkes.load`."""
+        _loaded("storage").save(self, path)
+
+    def __repr__(self) -> str:
+        sizes, aside = self.communities.value_counts(), len(self.set_aside)
+        return (
+            f"Communities under {self.model.prior!r}: {len(sizes):,} at level {self.level} of {len(self.levels)}, "
+            f"among {len(self.nodes):,} nodes and {counted(len(self.contacts), 'event')}"
+            + (f", with {counted(aside, 'row')} set aside as self-loops or unnamed" if aside else "")
+            + f"\nSizes: {', '.join(map(str, sizes.head(20)))}{', ...' * (len(sizes) > 20)}"
+        )

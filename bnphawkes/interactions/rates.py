@@ -1,0 +1,87 @@
+"""One value of all the rates, in a form that serves either membership, and running it forward."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from bnphawkes.core.compiled import Generator
+from bnphawkes.interactions.branching import ROW, Acquaintances, Branched, run_forward
+from bnphawkes.interactions.contacts import Contacts
+from bnphawkes.models.traces import log_traces
+
+
+class PairRates(ABC):
+    """Events are rows of four numbers, as in `branching`."""
+
+    n_nodes: int
+    decays: np.ndarray
+    weights: np.ndarray  # [row, repetition or reply × decay] the children that an event expects
+    spillover: np.ndarray  # [end, decay] likewise; no rows if there is none
+    total_base: float  # exogenous events per unit of time, over all pairs
+
+    @abstractmethod
+    def base(self, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
+        """The base rates of these pairs."""
+
+    @abstractmethod
+    def arrivals(self, count: int, rng: Generator) -> np.ndarray:
+        """This many exogenous events."""
+
+    @abstractmethod
+    def past(self, contacts: Contacts) -> np.ndarray:
+        """The fitted events."""
+
+    def offspring(self, contacts: Contacts) -> np.ndarray:
+        """[event, repetition or reply, decay]"""
+        return self.weights[self.past(contacts)[:, ROW]].reshape(len(contacts), -1, len(self.decays))
+
+    def branch_out(
+        self,
+        time: np.ndarray,
+        seeds: np.ndarray,
+        known: Acquaintances,
+        end: float,
+        limit: int,
+        rng: Generator,
+    ) -> Branched:
+        """The first `limit` events before `end`, among these seeds and their descendants."""
+        order, kernels = (
+            np.argsort(time),
+            (self.decays, np.ascontiguousarray(self.weights), self.spillover.flatten()),
+        )
+        times, found = run_forward((time[order], seeds[order]), kernels, known, float(end), limit + 1, rng)
+        return Branched(times[:limit], found[:limit, :-1], found[:limit, -1], len(times) <= limit)
+
+    def from_rest(self, end: float, limit: int, rng: Generator) -> Branched:
+        """The first `limit` events from time 0 to `end`, with no past."""
+        if end * self.total_base > 2 * limit:
+            time = rng.standard_exponential(limit + 1).cumsum() / self.total_base
+        else:
+            time = end * rng.random(rng.poisson(end * self.total_base))
+        seeds = self.arrivals(len(time), rng)
+        return self.branch_out(time, seeds, Acquaintances.of(seeds[:0], self.n_nodes), end, limit, rng)
+
+
+def gamma_posterior(
+    shape: Any, mean: Any, count: np.ndarray, exposure: np.ndarray, rng: Generator | None
+) -> np.ndarray:
+    """Rates with Gamma priors, drawn from their posteriors, or without `rng` their means."""
+    rates = mean * (1.0 + count / shape) / (1.0 + mean * exposure / shape)
+    if rng is None:
+        return rates
+    shapes = np.minimum(shape + count, 1e300)  # at which a fixed rate stays as it is
+    return rates * (rng.standard_gamma(shapes) / shapes)
+
+
+def triggered_until(
+    time: np.ndarray, group: np.ndarray, until: np.ndarray, decays: np.ndarray, offspring: np.ndarray
+) -> np.ndarray:
+    """[event] the children that its group expects from then `until` a later time, if nothing intervenes.
+
+    Events are sorted by group and then by time, and `offspring` is [event, decay].
+    """
+    mass = np.zeros(len(time))
+    for decay, born in zip(decays, offspring.T, strict=True):
+        mass -= (born + np.exp(log_traces(time, group, decay, born))) * np.expm1(-decay * (until - time))
+    return mass
