@@ -97,7 +97,7 @@ def _check(models: Any, events: Any) -> None:
     for name in others:
         if isinstance(models[name], HawkesMixture) != isinstance(models[first], HawkesMixture):
             raise InputError(
-                f"Only one of {shown(first)} and {shown(name)} models pairs, so their densities cannot be compared."
+                f"Only one of {shown(first)} and {shown(name)} models pairs, so they cannot be compared."
             )
         if _marks_scored(models[name], events) != _marks_scored(models[first], events):
             raise InputError(

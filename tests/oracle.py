@@ -262,9 +262,7 @@ def mark_density(world, paths, levels):
     topics, drawn, density = defaultdict(tuple), defaultdict(list), 1.0
     for item, level in zip(items(world), levels, strict=True):
         path = paths[item[0]]
-        density *= (5.0 + drawn[path].count(level)) / (
-            5.0 * world.depth + len(drawn[path])
-        )
+        density *= (5.0 + drawn[path].count(level)) / (5.0 * world.depth + len(drawn[path]))
         drawn[path].append(level)
         topics[path[level]] += (item,)
     return density * math.prod(topic_density(world, owned) for owned in topics.values())

@@ -10,10 +10,10 @@ import bnphawkes
 from bnphawkes.cli.priors import CHOICES, files_of, find_prior
 from bnphawkes.core.commands import grouped, new_app, tracebacks_from
 from bnphawkes.core.errors import InputError
-from bnphawkes.core.read_options import File, ReadOptions
+from bnphawkes.core.read_options import File, ReadOptions, column
 
 if TYPE_CHECKING:
-    from bnphawkes import HawkesMixture
+    from bnphawkes.comparison import Model
 
 app = new_app("bnphawkes", "Find the hidden patterns in a stream of events.")
 
@@ -31,19 +31,48 @@ Seed = Annotated[int, _sampler("The same seed gives the same result.", "N", min=
 
 
 @dataclass(frozen=True)
+class PairReadOptions(ReadOptions):
+    sender: Annotated[str | None, column("With --receiver, find communities of nodes.")] = None
+    receiver: Annotated[str | None, column("Who was contacted.")] = None
+    receiver_sep: Annotated[str | None, column("What separates several receivers in a cell.", "TEXT")] = None
+    directed: Annotated[
+        bool,
+        typer.Option(
+            " /--undirected", help="The two ends are alike.", rich_help_panel="Columns", show_default=False
+        ),
+    ] = True
+
+    @property
+    def has_pairs(self) -> bool:
+        if self.sender is None and not self.directed:
+            raise InputError("--undirected needs --sender and --receiver")
+        return self.sender is not None
+
+
+@dataclass(frozen=True)
 class ModelOptions:
     depth: Annotated[int | None, _model("Levels of a nested prior (default: 2).", "N")] = None
     excitation: Annotated[str, _model("Whom an event excites: its user, or all.", "user|shared")] = "user"
+    membership: Annotated[str | None, _model("With --sender, what has a community.", "node|event")] = None
 
-    def build(self, prior: str) -> "HawkesMixture":
+    def build(self, prior: str, pairs: bool) -> "Model":
+        if pairs and self.excitation != "user":
+            raise InputError("--excitation is for users; with --sender, an event excites its own pair")
+        if pairs:
+            return bnphawkes.InteractionHawkes(find_prior(prior, self.depth), membership=self.membership)
+        if self.membership is not None:
+            raise InputError("--membership needs --sender and --receiver")
         return bnphawkes.HawkesMixture(find_prior(prior, self.depth), excitation=self.excitation)
 
-    def build_each(self, priors: list[str]) -> dict[str, "HawkesMixture"]:
+    def build_each(self, priors: list[str], pairs: bool) -> dict[str, "Model"]:
         """Here `depth` is only for the nested priors, so that they can be compared with flat ones."""
         nested = [name for name in priors if name.lower().startswith("nested") and ":" not in name]
         if self.depth is not None and not nested:
             raise InputError("--depth is for nested-crp and nested-crf, and --priors has neither")
-        return {name: (self if name in nested else replace(self, depth=None)).build(name) for name in priors}
+        return {
+            name: (self if name in nested else replace(self, depth=None)).build(name, pairs)
+            for name in priors
+        }
 
 
 @dataclass(frozen=True)
@@ -68,31 +97,34 @@ class FitOptions:
 def fit(
     file: File,
     out: Out,
-    reading: ReadOptions,
+    reading: PairReadOptions,
     *,
     prior: Annotated[str, _model(f"{CHOICES}.", "NAME")] = "crp",
     model: ModelOptions,
     fitting: FitOptions,
 ) -> None:
-    """Find the patterns in a file, and write each row's pattern, a plot and a report."""
-    from bnphawkes.cli import results
+    """Find the patterns or the communities in a file, and write them with plots and a report."""
+    from bnphawkes.cli import communities, results
     from bnphawkes.core.exporting import output_folder
 
+    output: Any = communities if reading.has_pairs else results
     with tracebacks_from(code := files_of([prior])):
-        mixture, events = model.build(prior), reading.read(file)
-        folder = output_folder(out, results.FIT_FILES, [file, *code])
-        post = bnphawkes.fit(mixture, events, **fitting.given)
-        warnings = results.write_fit(post, folder, f"Patterns in {file.name}")
-    results.show_patterns(post)
+        built, events = model.build(prior, reading.has_pairs), reading.read(file)
+        folder = output_folder(out, output.FIT_FILES, [file, *code])
+        post = bnphawkes.fit(built, events, **fitting.given)
+        warnings = output.write_fit(
+            post, folder, f"{'Communities' if reading.has_pairs else 'Patterns'} in {file.name}"
+        )
+    output.show_patterns(post)
     results.show_warnings(warnings)
-    results.show_files(folder, results.FIT_FILES)
+    results.show_files(folder, output.FIT_FILES)
 
 
 @app.command()
 @grouped
 def compare(
     file: File,
-    reading: ReadOptions,
+    reading: PairReadOptions,
     *,
     out: Out = Path("bnphawkes-compare"),
     priors: Annotated[str, _model(f"Any of {CHOICES}.", "NAME,NAME")] = "crp,vanishing",
@@ -101,7 +133,7 @@ def compare(
     fitting: FitOptions,
 ) -> None:
     """Rank priors by how well they predict the later part of a file."""
-    from bnphawkes.cli import results
+    from bnphawkes.cli import communities, results
     from bnphawkes.comparison import run_comparison
     from bnphawkes.core.exporting import output_folder
 
@@ -110,14 +142,15 @@ def compare(
         raise InputError(
             f"--priors needs two or more different priors, such as crp,vanishing, not {priors!r}"
         )
+    output: Any = communities if reading.has_pairs else results
     with tracebacks_from(code := files_of(names)):
-        models = model.build_each(names)
+        models = model.build_each(names, reading.has_pairs)
         events = reading.read(file)
-        folder = output_folder(out, results.COMPARISON_FILES, [file, *code])
+        folder = output_folder(out, output.COMPARISON_FILES, [file, *code])
         comparison = run_comparison(models, events, holdout=holdout, **fitting.given)
-        results.write_comparison(comparison, folder, f"Priors compared on {file.name}")
+        output.write_comparison(comparison, folder, f"Priors compared on {file.name}")
     results.show_comparison(comparison)
-    results.show_files(folder, results.COMPARISON_FILES)
+    results.show_files(folder, output.COMPARISON_FILES)
 
 
 @app.command()

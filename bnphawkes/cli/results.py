@@ -67,8 +67,8 @@ def write_comparison(comparison: Comparison, folder: Path, title: str) -> None:
 
 def show_comparison(comparison: Comparison) -> None:
     say(f"Mean log density of {counted(len(comparison.held_out), 'held-out event')}; higher is better.", "")
-    columns = ["score", "difference", "standard_error", "verdict", "patterns", "revival_share"]
-    show_table(comparison.table[columns].reset_index())
+    columns = ["score", "difference", "standard_error", "verdict", "patterns", "revival_share", "communities"]
+    show_table(comparison.table.filter(columns).reset_index())
     say("", conclusion(comparison.table))
 
 

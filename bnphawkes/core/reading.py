@@ -1,6 +1,7 @@
 """`read_events`: give the columns of a table their roles."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -29,6 +30,7 @@ def read_events(
     sender: Column | None = None,
     receiver: Column | None = None,
     directed: bool = True,
+    receiver_sep: str | None = None,
     category: Column | None = None,
     features: Column | Iterable[Column] | None = None,
     sequence: Column | None = None,
@@ -48,7 +50,8 @@ def read_events(
 
     Columns are given by name, or by position from 0 in a file with no header. Several `time` columns
     (a date and a clock time) or `text` columns are joined, and `extra` ones are carried along. If the
-    time column holds lists, each row is a sequence. `start` and `end` are times, or name columns.
+    time column holds lists, each row is a sequence. `start` and `end` are times, or name columns. A
+    `receiver` cell that is a list, or is cut up by `receiver_sep`, gives an event for each recipient.
 
     The other options settle what a file leaves open: `time_unit` ("s", "ms", "us", "ns" or "D") reads
     numbers as Unix stamps, `time_format` is a strptime format or "number", `dayfirst` orders 03/04/2021,
@@ -94,7 +97,10 @@ def read_events(
         )
     times = _read_times(table, columns(time, "time"), style)
     numbers = {str(c.name): as_numbers(c, _label(c), decimal) for c in columns(features, "features")}
-    return Events.from_arrays(
+    recipients = _recipients(roles.get("receiver"), receiver_sep)
+    if recipients is not None:
+        roles["receiver"] = np.zeros(len(table))
+    events = Events.from_arrays(
         times,
         directed=directed,
         features=numbers or None,
@@ -104,6 +110,20 @@ def read_events(
         extra={str(column.name): column for column in columns(extra, "extra")} or None,
         **roles,
     )
+    if recipients is None:
+        return events
+    return replace(events.take(recipients.index), receiver=as_names(recipients, "receiver"))
+
+
+def _recipients(column: pd.Series | None, separator: str | None) -> pd.Series | None:
+    """If cells list several, each name indexed by its row. An empty list leaves one missing name."""
+    if separator is not None:
+        if column is None or not isinstance(separator, str) or not separator:
+            raise InputError("receiver_sep must be the text between the names in a receiver= column")
+        return pd.Series(as_text(column, "receiver")).str.split(separator, regex=False).explode()
+    if column is not None and column.dtype == object and any(map(pd.api.types.is_list_like, column)):
+        return column.reset_index(drop=True).explode()
+    return None
 
 
 def _listed(keys: Any) -> list[Any]:

@@ -9,7 +9,8 @@ from bnphawkes.diagnostics.diagnosis import Diagnosis, judge
 from bnphawkes.diagnostics.replicas import PERIODS, compare_with_replicas
 from bnphawkes.diagnostics.rescaling import Residuals
 from bnphawkes.interactions.contacts import Contacts
-from bnphawkes.interactions.forecast import MOST_DRAWS, link_keys
+from bnphawkes.interactions.forecast import MOST_DRAWS
+from bnphawkes.interactions.links import link_keys
 from bnphawkes.interactions.posterior import InteractionPosterior
 from bnphawkes.interactions.rates import PairRates, triggered_until
 from bnphawkes.models.simulation import check_counts
@@ -78,7 +79,7 @@ def _replica(contacts: Contacts, rates: PairRates, rng: Generator) -> list[np.nd
 
 def describe(contacts: Contacts, time: np.ndarray, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
     """The `STATISTICS` of events in order of time. Turn taking is how often a pair's sender changes."""
-    keys = link_keys(sender, receiver, len(contacts.nodes))
+    keys = link_keys(sender, receiver, n_nodes=len(contacts.nodes))
     order = np.argsort(keys, kind="stable")
     follows = np.diff(keys[order]) == 0
     links = keys[order][np.append(True, ~follows)[: len(keys)]]

@@ -11,6 +11,7 @@ from bnphawkes.core.compiled import Generator
 from bnphawkes.forecasting.forecast import as_length, count_table, event_limit
 from bnphawkes.interactions.branching import ANYONE, RECEIVER, REVERSED, ROW, SENDER, Acquaintances, Branched
 from bnphawkes.interactions.contacts import Contacts
+from bnphawkes.interactions.links import link_keys
 from bnphawkes.interactions.posterior import InteractionPosterior
 from bnphawkes.interactions.rates import PairRates
 from bnphawkes.models.simulation import check_counts
@@ -92,10 +93,6 @@ def growth(rates: PairRates, rows: np.ndarray) -> np.ndarray:
     return (there + back) / 2 + np.sqrt((there - back) ** 2 / 4 + replies) + rates.spillover.sum()
 
 
-def link_keys(sender: np.ndarray, receiver: np.ndarray, n_nodes: int) -> np.ndarray:
-    return np.minimum(sender, receiver).astype(np.int64) * n_nodes + np.maximum(sender, receiver)
-
-
 def forecast(
     post: InteractionPosterior,
     horizon: Any,
@@ -110,7 +107,7 @@ def forecast(
     limit = event_limit(contacts.time, contacts.end, length) if max_events is None else max_events
     check_counts(samples=samples, keep=keep, max_events=limit)
     names, labels = np.unique(post.communities, return_inverse=True)
-    known = pd.Index(link_keys(*post.network.links.ends.T, len(labels)))
+    known = pd.Index(link_keys(*post.network.links.ends.T, n_nodes=len(labels)))
     by_community, facts, kept = [], [], []
     draws = spread_over(post.draws, min(samples, MOST_DRAWS))
     for index, draw in enumerate(draws):
@@ -119,7 +116,7 @@ def forecast(
             drawn = future.draw(limit, rng)
             sender, receiver, rows = drawn.events[:, SENDER], drawn.events[:, RECEIVER], drawn.events[:, ROW:]
             by_community.append(np.bincount(labels[sender], minlength=len(names)))
-            new = known.get_indexer(link_keys(sender, receiver, len(labels))) < 0
+            new = known.get_indexer(link_keys(sender, receiver, n_nodes=len(labels))) < 0
             facts.append(
                 (len(sender), new.sum(), (growth(future.rates, rows) >= 1.0).any(), not drawn.finished)
             )
@@ -130,8 +127,8 @@ def forecast(
     return InteractionForecast(
         start=start,
         end=end,
-        totals=count_table(table[:, :2], pd.Index(["all", "between new pairs"])),
-        communities=count_table(np.array(by_community), pd.Index(names, name="community")),
+        totals=count_table(table[:, :2], pd.Index(["all", "between new pairs"]), table[:, 3] == 0),
+        communities=count_table(np.array(by_community), pd.Index(names, name="community"), table[:, 3] == 0),
         counts=table[:, 0],
         continuations=kept,
         p_supercritical=float(table[:, 2].mean()),
@@ -196,5 +193,5 @@ def _strangers(post: InteractionPosterior) -> np.ndarray:
     ends, n_nodes = post.network.links.ends, len(post.nodes)
     busiest = np.sort(np.argsort(-np.bincount(ends.ravel()), kind="stable")[:MOST_STRANGERS])
     pairs = busiest[np.column_stack(np.triu_indices(len(busiest), 1))]
-    pairs = pairs[~np.isin(link_keys(*pairs.T, n_nodes), link_keys(*ends.T, n_nodes))]
+    pairs = pairs[~np.isin(link_keys(*pairs.T, n_nodes=n_nodes), link_keys(*ends.T, n_nodes=n_nodes))]
     return np.vstack([pairs, pairs[:, ::-1]]) if post.contacts.directed else pairs

@@ -15,6 +15,11 @@ from bnphawkes.interactions.contacts import Contacts
 BASE = 0
 
 
+def link_keys(sender: np.ndarray, receiver: np.ndarray, *, n_nodes: int) -> np.ndarray:
+    """One number for each unordered pair."""
+    return np.maximum(sender, receiver).astype(np.int64) * n_nodes + np.minimum(sender, receiver)
+
+
 @dataclass(frozen=True)
 class Links:
     """Links are sorted by their later node, so those among the first nodes come first."""
@@ -27,7 +32,7 @@ class Links:
     @classmethod
     def of(cls, contacts: Contacts) -> "Links":
         sender, receiver, n_nodes = contacts.sender, contacts.receiver, len(contacts.nodes)
-        key = np.maximum(sender, receiver).astype(np.int64) * n_nodes + np.minimum(sender, receiver)
+        key = link_keys(sender, receiver, n_nodes=n_nodes)
         event = np.argsort(key, kind="stable")
         opens = np.diff(key[event], prepend=-1) != 0
         sides = 1 + contacts.directed

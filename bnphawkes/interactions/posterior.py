@@ -155,13 +155,18 @@ class InteractionPosterior(ABC):
         return pd.Series(labels, self.nodes, name="community", copy=True)
 
     def shares(self, level: int | None = None) -> pd.Series:
-        """The share of each (node, community) that occurs: of the draws, or if membership is by event, of its events."""
+        """Each (node, community)'s share of the draws, or under membership by event, of the node's events."""
         (node, block), blocks = self.votes(), self.paths[:, -1]
         community = np.full(max(block.max(), blocks.max()) + 1, -1)  # for what is no node's main community
         community[blocks] = self.communities_at(level)
         counts = pd.DataFrame({"node": node, "community": community[block]}).groupby("node")["community"]
         shares = counts.value_counts(normalize=True).rename("share")
         return shares.rename(index=dict(enumerate(self.contacts.nodes)), level="node")
+
+    def main_shares(self, level: int | None = None) -> pd.Series:
+        """Each node's share in its own community."""
+        own = list(self.communities_at(level).items())
+        return self.shares(level).reindex(own, fill_value=0.0).droplevel("community")
 
     def block_rates(self, level: int | None = None) -> pd.DataFrame:
         """A row for each two communities in contact, with intervals.
@@ -210,7 +215,7 @@ class InteractionPosterior(ABC):
         found = self._score(events, contacts, frozen, starts, progress)
         parts[:, rows] = found.time[:-1], found.marks[:-1]
         parts[0, rows[-1]] += found.time[-1] * later.end_given
-        return Scores(*parts, found.sampler_error)
+        return Scores(parts[0], parts[1], found.sampler_error)
 
     def update(self, later: Events, *, progress: bool | None = False) -> Self:
         """Absorb later events, whose rows follow the earlier ones. An error or Ctrl-C changes nothing."""
@@ -234,7 +239,7 @@ class InteractionPosterior(ABC):
         return _loaded("diagnostics").diagnose(self, replicas, seed)
 
     def residuals(self, seed: int | None = 0) -> "Residuals":
-        """Gaps within pairs, rescaled by the intensity, which are standard exponential if the model is right."""
+        """Rescaled gaps within pairs, which are standard exponential if the model is right."""
         return _loaded("diagnostics").residuals(self, seed)
 
     def to_datatree(self) -> "xr.DataTree":
@@ -266,8 +271,8 @@ class InteractionPosterior(ABC):
     def __repr__(self) -> str:
         sizes, aside = self.communities.value_counts(), len(self.set_aside)
         return (
-            f"Communities under {self.model.prior!r}: {len(sizes):,} at level {self.level} of {len(self.levels)}, "
-            f"among {len(self.nodes):,} nodes and {counted(len(self.contacts), 'event')}"
+            f"Communities under {self.model.prior!r}: {len(sizes):,} at level {self.level} of "
+            f"{len(self.levels)}, among {len(self.nodes):,} nodes and {counted(len(self.contacts), 'event')}"
             + (f", with {counted(aside, 'row')} set aside as self-loops or unnamed" if aside else "")
             + f"\nSizes: {', '.join(map(str, sizes.head(20)))}{', ...' * (len(sizes) > 20)}"
         )

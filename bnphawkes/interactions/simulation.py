@@ -38,12 +38,12 @@ def simulate(
     """Draw a stream exactly from the model, among "node0", "node1" and so on.
 
     A setting that has a prior is drawn from it. Of those left out, base rates are near 0.01, the decays
-    are 5 and 1, branching ratios are near 0.5, and there is no spillover. The events' `extra` holds the truth: `exogenous`,
-    `parent` (a row, or -1), `sender_community` and `receiver_community`, and under a nested prior
-    `sender_level_1` and so on.
+    are 5 and 1, branching ratios are near 0.5, and there is no spillover. The events' `extra` holds the
+    truth: `exogenous`, `parent` (a row, or -1), `sender_community` and `receiver_community`, and under a
+    nested prior `sender_level_1` and so on.
 
     Args:
-        n_events, horizon: Stop at whichever comes first. Without `n_events`, passing `max_events` is an error.
+        n_events, horizon: Stop at the first of them. Without `n_events`, passing `max_events` is an error.
         communities: Plant these, one for each node and numbered from 0, instead of drawing them.
         base_rates: With `communities`, plant the [sender's, receiver's] base rates.
         weights: Likewise [sender's, receiver's, component]: repetition at each decay, then if directed
@@ -70,7 +70,8 @@ def simulate(
             f"branching ratio is {rates.weights.sum(axis=1).max():.3g}, and one of 1 or more can explode."
         )
     sender, receiver = drawn.events.T[:2]
-    names, truth = np.array([f"node{k}" for k in range(len(path))], object), {}
+    names = np.array([f"node{k}" for k in range(len(path))], object)
+    truth: dict[str, np.ndarray] = {}
     levels = [f"level_{level}" for level in range(1, path.shape[1])] + ["community"]
     for role, node in (("sender", sender), ("receiver", receiver)):
         truth |= {f"{role}_{name}": labels[node] for name, labels in zip(levels, path.T, strict=True)}

@@ -56,11 +56,9 @@ def to_graph(post: "InteractionPosterior", level: int | None) -> "nx.Graph":
     import networkx as nx
 
     communities, links, names = post.communities_at(level), post.network.links, post.nodes.to_numpy()
-    shares = post.shares(level).reindex(list(communities.items()), fill_value=0.0)
     graph = nx.DiGraph() if post.contacts.directed else nx.Graph()
-    graph.add_nodes_from(
-        (node, {"community": int(own), "share": float(share)}) for (node, own), share in shares.items()
-    )
+    traits = communities.to_frame().assign(share=post.main_shares(level))
+    graph.add_nodes_from(traits.to_dict("index").items())
     arcs, counts = np.unique(links.arc, return_counts=True)
     graph.add_weighted_edges_from(zip(*names[links.arcs[arcs].T], counts.tolist(), strict=True))
     return graph

@@ -1,5 +1,6 @@
 """The report of a comparison."""
 
+import importlib
 import os
 
 import pandas as pd
@@ -8,6 +9,7 @@ from bnphawkes import plots
 from bnphawkes.comparison import Comparison
 from bnphawkes.core.display import counted
 from bnphawkes.core.pages import element, figure, note, table, write_page
+from bnphawkes.posterior import Posterior
 from bnphawkes.report.diagnostics import replicas_for
 from bnphawkes.report.fit import fit_sections
 
@@ -29,13 +31,15 @@ def write_comparison(
     guide = (
         f"Each model was fitted to {counted(len(best.events), 'event')}, and predicted "
         f"{len(comparison.held_out):,} others one step ahead. The score is the mean log density of those, "
-        "and higher is better. The difference is from the best. The log evidence is a lower bound, and the "
-        "revival share is of events that wake a dormant pattern."
+        "and higher is better. The difference is from the best. The log evidence is a lower bound."
     )
     dormancy = "The probability that a dormant pattern returns, beside each model's largest patterns."
-    sections = {
-        "Ranking": [table(ranking.reset_index()), note(guide)],
-        "Dormancy": [figure(plots.vanishing(fits)[0], dormancy)],
-        **{f"{heading} ({name})": parts for heading, parts in fit_sections(best, diagnosis).items()},
-    }
+    sections = {"Ranking": [table(ranking.reset_index()), note(guide)]}
+    if isinstance(best, Posterior):
+        sections["Ranking"].append(note("The revival share is of events that wake a dormant pattern."))
+        sections["Dormancy"] = [figure(plots.vanishing(fits)[0], dormancy)]
+        own = fit_sections(best, diagnosis)
+    else:
+        own = importlib.import_module("bnphawkes.interactions.report").fit_sections(best, diagnosis)
+    sections |= {f"{heading} ({name})": parts for heading, parts in own.items()}
     write_page(path, title, [element("p", conclusion(ranking))], sections)

@@ -214,7 +214,7 @@ def log_rates_given(network, draw, sites):
 
 @pytest.mark.parametrize("name", CASES)
 def test_enumeration_sampler_and_program_have_one_log_joint(name):
-    world, network = case(name)[:2]
+    network = case(name)[1]
     program = network.model.program(events_of(replace(PLAIN, **CASES[name][1])))
     for draw, log_joint in some_draws(name):
         assert NodeChain(network, draw, None, None).log_joint() == pytest.approx(log_joint, abs=1e-9)

@@ -183,7 +183,7 @@ def _visit_block(blocks: Blocks, node: int, own: int, other: int, way: int, sign
 
 @inner
 def _visit(blocks: Blocks, node: int, sign: int) -> float:
-    """Add an unseated node to the blocks on its path, or take it out. A sign of 0 returns its gain instead."""
+    """Add an unseated node to the blocks on its path, or take it out. A sign of 0 returns its gain."""
     _gather(blocks, node)
     room, parent, total = blocks.room, np.int32(ROOT), 0.0
     for level in range(room.depth):
@@ -207,7 +207,7 @@ def _visit(blocks: Blocks, node: int, sign: int) -> float:
 
 @inner
 def gain(blocks: Blocks, node: int) -> float:
-    """What the log joint would gain if an unseated node took its path, but for terms in its activity alone."""
+    """What the log joint would gain if an unseated node took its path, but for terms in its θ alone."""
     for label in blocks.room.path[node]:
         if label >= blocks.width:
             return -math.inf

@@ -111,7 +111,7 @@ class NodeChain:
     def before_any_node(
         cls, network: Network, moves: bool, rng: np.random.Generator, tick: Tick
     ) -> "NodeChain":
-        """Hyperparameters start as draws, which keeps the evidence unbiased; without moves, at their centres."""
+        """Hyperparameters start as draws, to keep the evidence unbiased; without moves, at their centres."""
         values = np.array(
             [law.draw(rng) if moves else law.centre for law in network.hyperparameters.values()]
         )
@@ -179,7 +179,10 @@ class NodeChain:
         """Slice-sample each hyperparameter that is not fixed, under the terms that it touches."""
         n_causes = self.network.n_causes
         spans = [(0, 1), (1, n_causes), *((cause, cause + 1) for cause in range(n_causes))]
-        terms = [self._log_activities, *(partial(rate_terms, self.blocks, *span) for span in spans)]
+        terms: list[Callable[[], float]] = [
+            self._log_activities,
+            *(partial(rate_terms, self.blocks, *span) for span in spans),
+        ]
         terms += [partial(self._log_spillover, *pair) for pair in enumerate(self._spillover_counts())]
         terms += [self._log_seating] * (len(self.laws) - len(terms))
         for index, law in enumerate(self.laws):

@@ -60,7 +60,9 @@ class NodeProgram:
             spent = mass
         pyro.factor(
             "survival",
-            torch.tensor(spent - self.seen_from(len(causes), self.contacts.end, rates, spillover)[1]),
+            torch.tensor(
+                np.float64(spent) - self.seen_from(len(causes), self.contacts.end, rates, spillover)[1]
+            ),
         )
         return Draw(np.array(causes, np.int8), path, activity, values)
 
@@ -90,8 +92,8 @@ class NodeProgram:
 
     def seen_from(
         self, n_events: int, time: float, rates: np.ndarray, spillover: np.ndarray
-    ) -> tuple[torch.Tensor, np.floating]:
-        """[sender, receiver, cause] intensities given the first events, and the integral of them all so far."""
+    ) -> tuple[torch.Tensor, float]:
+        """[sender, receiver, cause] intensities given the first events, and their whole integral so far."""
         contacts, decays = self.contacts, self.network.decays
         sequence, lag = contacts.sequence[:n_events], time - contacts.time[:n_events]
         is_live = (lag > 0) & (sequence == contacts.sequence[min(n_events, len(contacts) - 1)])
@@ -99,7 +101,8 @@ class NodeProgram:
             -np.outer(np.minimum(lag, contacts.closes[sequence] - contacts.time[:n_events]), decays)
         )
         own = np.zeros((2, self.n_nodes, self.n_nodes, len(decays)))
-        np.add.at(own, (slice(None), *self.ends[:n_events].T), [is_live[:, None] * decays * left, 1.0 - left])
+        for table, values in zip(own, (is_live[:, None] * decays * left, 1.0 - left), strict=True):
+            np.add.at(table, tuple(self.ends[:n_events].T), values)
         base = np.ones(own[..., :1].shape) * np.reshape([1.0, time], (2, 1, 1, 1))
         intensity, mass = rates * np.concatenate(
             [base, own, own.swapaxes(1, 2)][: 2 + contacts.directed], axis=-1

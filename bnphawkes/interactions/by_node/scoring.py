@@ -6,6 +6,7 @@ Unless frozen, the chains take in each batch of events once it has been scored.
 
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def _predict(
             resume(start, fitted, known, pulse), 0, replace(options, draws=1, moves=False)
         ).draws
     run, columns = replace(run, draws=draws[::-1]), []
-    for first, stop in zip(stops, stops[1:], strict=False):
+    for first, stop in pairwise(stops):
         if first > stops[0]:
             before, known = known, replace(whole, contacts=whole.contacts.up_to(first))
             run = run_to_end(resume(run, before, known, pulse), 0, options)

@@ -90,7 +90,7 @@ def _shuffle_units(
 def _deal(
     blocks: Blocks, level: int, anchors: tuple[int, int], labels: tuple[int, int], undo: bool, rng: Generator
 ) -> float:
-    """Propose a split between `labels`, or if `undo` lead it to the one that stands. Returns its log chance."""
+    """Propose a split between `labels`, or if `undo` lead it to the one that stands. Returns log q."""
     (home, away), path = labels, blocks.room.path
     members, starts = _shuffle_units(blocks, _members(blocks, level, home, away), level, *anchors, rng)
     left = np.zeros(len(starts), np.bool_)
@@ -123,11 +123,11 @@ def _relabel(blocks: Blocks, nodes: np.ndarray, level: int, label: int) -> None:
 @inner
 def _attempt(blocks: Blocks, level: int, stayer: int, leaver: int, rng: Generator) -> None:
     room = blocks.room
-    home, away = np.int64(room.path[stayer, level]), np.int64(room.path[leaver, level])
-    splits, anchors, log_deal = home == away, (np.int64(stayer), np.int64(leaver)), 0.0
+    home, away = room.path[stayer, level] + 0, room.path[leaver, level] + 0  # widened, like a fresh label
+    splits, anchors, log_deal = home == away, (stayer, leaver), 0.0
     if splits:
         room.node_cursor = 0
-        away = np.int64(fresh_node(room))
+        away = fresh_node(room)
         if away >= blocks.width:
             return
         log_deal = _deal(blocks, level, anchors, (home, away), not splits, rng)
