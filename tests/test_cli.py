@@ -13,9 +13,8 @@ import pytest
 
 import bnphawkes as bh
 from bnphawkes.cli import main
-from bnphawkes.cli.app import FitOptions
+from bnphawkes.cli.app import FitOptions, PairReadOptions
 from bnphawkes.cli.priors import BUILT_IN, find_prior
-from bnphawkes.core.read_options import ReadOptions
 from bnphawkes.examples import town_posts
 
 FIT = "fit posts.csv --time when --user user --text text --out out --draws 4"
@@ -72,8 +71,7 @@ def test_the_options_are_the_python_arguments():
         return set(inspect.signature(function).parameters)
 
     assert {field.name for field in fields(FitOptions)} == arguments(bh.fit) - {"model", "events"}
-    of_pairs = {"sender", "receiver", "directed"}
-    assert {field.name for field in fields(ReadOptions)} == arguments(bh.read_events) - {"source"} - of_pairs
+    assert {field.name for field in fields(PairReadOptions)} == arguments(bh.read_events) - {"source"}
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm, Normalize
@@ -76,6 +77,10 @@ def blocks(post: InteractionPosterior, value: str, level: int | None, top: int, 
     if value not in (known := [name for name in _MEANINGS if name in table]):
         raise InputError(f"value must be one of {', '.join(known)}, not {value!r}.")
     sizes = post.communities_at(level).value_counts().head(check_top(top))
+    # Relatives go side by side.
+    lineage = pd.concat([post.communities_at(each) for each in post.levels.index], axis=1, ignore_index=True)
+    by_lineage = post.communities_at(level)[lineage.sort_values(list(lineage)).index].unique()
+    sizes = sizes[[own for own in by_lineage if own in sizes]]
     matrix = table[value].unstack().reindex(index=sizes.index, columns=sizes.index).to_numpy(float)
     if not post.contacts.directed:
         matrix = np.fmax(matrix, matrix.T)

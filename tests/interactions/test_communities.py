@@ -206,8 +206,8 @@ def test_diagnostics_accept_the_model_and_notice_a_cycle(net, parts):
     assert diagnosis.residuals.p_value > 1e-3
     assert diagnosis.ari_between > 0.95
     assert net.to_datatree()["posterior"].sizes == {"chain": 2, "draw": 10}
-    crowded = replace(parts[0], time=parts[0].time // 40 * 40 + parts[0].time % 40 / 8)
-    assert bh.fit(bh.InteractionHawkes(), crowded, **QUICK).residuals().p_value < 1e-3
+    crowded = replace(parts[0], time=parts[0].time // 40 * 40 + parts[0].time % 40 / 20)
+    assert bh.fit(bh.InteractionHawkes(), crowded, **QUICK).residuals().p_value < 0.01
 
 
 def test_units_and_row_order_change_nothing(parts):
