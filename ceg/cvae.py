@@ -6,7 +6,7 @@ The parameters are plain torch modules and never enter Pyro's global store, so m
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyro
@@ -18,12 +18,14 @@ from torch import Tensor, nn
 from torch.distributions import kl_divergence
 
 from ceg.checks import as_count
-from ceg.encoders import Encoder
+from ceg.encoders import LSTM, Encoder, State
 from ceg.gaps import GapLaw, Mixture
 from ceg.hazard import HazardDecoder, learn_knots
 from ceg.history import Condition, HistoryModel, Observed
 from ceg.marks import Context, Mark
+from ceg.model import Draw
 from ceg.parts import perceptron
+from ceg.quick import QuickSampler
 from ceg.streams import Batch, Stream
 
 BASE_LATENT = 2
@@ -133,6 +135,12 @@ class CVAE(HistoryModel):
         z = candidates[chosen]
         gap = self.decoder(condition, z).invert(spent[chosen] + torch.empty_like(quiet).exponential_())
         return torch.maximum(gap, quiet), z
+
+    def carry_on(self, condition: Condition, state: State) -> Iterator[Draw]:
+        plain = type(self) is CVAE and type(self.encoder) is LSTM and self.latent and not self.marks
+        if plain and self.device.type == "cpu":
+            return iter(QuickSampler(self, condition, state))
+        return super().carry_on(condition, state)
 
     def _latents(self, condition: Condition, noise: Tensor) -> Tensor:
         if not self.latent:

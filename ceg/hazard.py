@@ -20,6 +20,7 @@ from ceg.timing import positive_gaps
 
 KNOTS = 24
 HIDDEN = 32
+FADE = 1.0
 GAIN = 4.0  # Adam moves each parameter at one speed, and the few of the Hawkes term have far to go.
 
 
@@ -40,7 +41,7 @@ class HazardDecoder(nn.Module):
             "knots": np.append(knots, TAIL),
             "kernels": Exponential(decays.tolist()).components(knots[held]).T,
             # The network speaks in cosines, the faster ones more faintly, so smooth shapes are learned first.
-            "waves": np.cos(math.pi * order * (held + 0.5) / len(knots)) / (1.0 + order),
+            "waves": np.cos(math.pi * order * (held + 0.5) / len(knots)) / (1.0 + order) ** FADE,
         }
         for name, value in fixed.items():
             self.register_buffer(name, torch.tensor(value, dtype=torch.float32), persistent=False)
@@ -49,9 +50,13 @@ class HazardDecoder(nn.Module):
         self.network = perceptron(inputs, HIDDEN, len(knots), quiet=True)
         self.loading = nn.Parameter(torch.zeros(latent, len(knots)))
 
+    def hawkes(self) -> tuple[Tensor, Tensor]:
+        """The base rate, and each weighted kernel at the knots."""
+        return (GAIN * self.log_base).exp(), (GAIN * self.log_weights).exp() * self.kernels
+
     def forward(self, condition: Condition, z: Tensor, happened: Tensor | bool = True) -> PiecewiseHazard:
         """`z` is [..., N, latent]."""
-        kernels = (GAIN * self.log_weights).exp() * self.kernels
-        hawkes = torch.addmm((GAIN * self.log_base).exp(), condition.counts, kernels).log()
+        base, kernels = self.hawkes()
+        hawkes = torch.addmm(base, condition.counts, kernels).log()
         log_hazard = hawkes + (self.network(condition.summary) + z @ self.loading) @ self.waves
         return PiecewiseHazard(log_hazard.clamp(-LOG_HAZARD_LIMIT, LOG_HAZARD_LIMIT), self.knots, happened)

@@ -73,7 +73,7 @@ class HistoryModel(EventModel):
 
     def build(self) -> None:
         self.timing = Timing(self.facts["timing"], self.unit)
-        self.summary_width = self.hidden + len(self.timing.decays) + self.timing.clock_width
+        self.summary_width = self.hidden + self.timing.past_width
         features = self.summary_width + Timing.gap_width + self.timing.clock_width
         self.event_width = Timing.gap_width
         for mark in self.marks:
@@ -113,29 +113,37 @@ class HistoryModel(EventModel):
         inputs = torch.cat([condition.summary, lateness[:, None].float()], -1)
         return 4.0 * self.ending(inputs)[:, 0] - np.log(mean + 1.0)
 
+    def draw_ending(self, condition: Condition) -> Tensor | None:
+        return self.ending_logit(condition).sigmoid().bernoulli().bool() if self.facts["endings"] else None
+
     def draws(self, stream: Stream, copies: int, until: Tensor) -> Iterator[Draw]:
         condition, state, quiet = self._resume(stream, copies)
-        opens = condition.position == 0 if self.facts["anchored"] else None
-        wait = quiet if quiet.any() else None
+        gap, latent = self.propose(condition, quiet if quiet.any() else None)
+        if self.facts["anchored"]:  # As in training, the first event is what opens the window.
+            gap = gap.masked_fill((condition.position == 0) & (quiet == 0), 0.0)
+        draw, condition, state = self.advance(condition, state, gap, latent)
+        yield draw
+        yield from self.carry_on(condition, state)
+
+    def carry_on(self, condition: Condition, state: State) -> Iterator[Draw]:
         while True:
-            gap, latent = self.propose(condition, wait)
-            if opens is not None:  # As in training, the first event is what opens the window.
-                gap = gap.masked_fill(opens & (quiet == 0), 0.0)
-            wait = opens = None
-            values, embedded = self._draw_marks(condition, gap, latent)
-            time = condition.time + gap
-            ended = (
-                self.ending_logit(condition).sigmoid().bernoulli().bool() if self.facts["endings"] else None
-            )
-            yield Draw(time, values, ended)
-            hidden, state = self.encoder.step(torch.cat([self.timing.of_gap(gap), *embedded], -1), state)
-            counts = condition.counts * (-gap[:, None] * self.timing.decays).exp() + 1.0
-            pasts = [
-                _pushed(past, value, gap, mark.memory)
-                for mark, past, value in zip(self.marks, condition.pasts, values, strict=True)
-            ]
-            summary = self._summary(hidden, counts, time, condition.origin)
-            condition = Condition(summary, counts, time, condition.origin, condition.position + 1, pasts)
+            draw, condition, state = self.advance(condition, state, *self.propose(condition, None))
+            yield draw
+
+    def advance(
+        self, condition: Condition, state: State, gap: Tensor, latent: Tensor
+    ) -> tuple[Draw, Condition, State]:
+        """Give the next event its marks, and read it with one step of the encoder."""
+        values, embedded = self._draw_marks(condition, gap, latent)
+        time = condition.time + gap
+        hidden, state = self.encoder.step(torch.cat([self.timing.of_gap(gap), *embedded], -1), state)
+        counts = condition.counts * (-gap[:, None] * self.timing.decays).exp() + 1.0
+        pasts = [
+            _pushed(past, value, gap, mark.memory)
+            for mark, past, value in zip(self.marks, condition.pasts, values, strict=True)
+        ]
+        after = self._summarise(hidden, counts, time, condition.origin, condition.position + 1, pasts)
+        return Draw(time, values, self.draw_ending(condition)), after, state
 
     def _draw_marks(self, condition: Condition, gap: Tensor, latent: Tensor) -> tuple[list, list]:
         values: list[Tensor] = []
@@ -164,10 +172,13 @@ class HistoryModel(EventModel):
         columns = (batch.notes["counts"], batch.notes["began"], batch.origin, batch.position)
         counts, time, origin, position = map(batch.flat, columns)
         pasts = [_past(batch, index, batch.where, mark.memory) for index, mark in enumerate(self.marks)]
-        return Condition(self._summary(hidden, counts, time, origin), counts, time, origin, position, pasts)
+        return self._summarise(hidden, counts, time, origin, position, pasts)
 
-    def _summary(self, hidden: Tensor, counts: Tensor, time: Tensor, origin: Tensor) -> Tensor:
-        return torch.cat([hidden, self.timing.of_counts(counts), self.timing.of_clock(time, origin)], -1)
+    def _summarise(
+        self, hidden: Tensor, counts: Tensor, time: Tensor, origin: Tensor, position: Tensor, pasts: list
+    ) -> Condition:
+        summary = torch.cat([hidden, *self.timing.of_past(counts, position, time, origin)], -1)
+        return Condition(summary, counts, time, origin, position, pasts)
 
     def _resume(self, stream: Stream, copies: int) -> tuple[Condition, State, Tensor]:
         """The condition and the encoder's state at each sequence's last slot, and the quiet spent there."""
