@@ -254,7 +254,7 @@ def topic_density(world, owned):
 
 
 def level_choices(world):
-    return itertools.product(range(world.depth), repeat=len(items(world)))
+    return itertools.product(*(range(world.depth)[-(kind == "gaussian") :] for _, kind, _ in items(world)))
 
 
 def mark_density(world, paths, levels):
@@ -262,8 +262,9 @@ def mark_density(world, paths, levels):
     topics, drawn, density = defaultdict(tuple), defaultdict(list), 1.0
     for item, level in zip(items(world), levels, strict=True):
         path = paths[item[0]]
-        density *= (5.0 + drawn[path].count(level)) / (5.0 * world.depth + len(drawn[path]))
-        drawn[path].append(level)
+        if item[1] != "gaussian":
+            density *= (5.0 + drawn[path].count(level)) / (5.0 * world.depth + len(drawn[path]))
+            drawn[path].append(level)
         topics[path[level]] += (item,)
     return density * math.prod(topic_density(world, owned) for owned in topics.values())
 

@@ -151,6 +151,12 @@ def test_moves_keep_the_posterior(name):
     assert_means(trajectory(chain, lambda: sweep(chain), 6000), exact_features(CASES[name]))
 
 
+def test_moves_keep_the_posterior_when_most_choices_are_thinned():
+    chain = fitted_chain(CASES["vanishing"])
+    chain.space.faint = 0.5
+    assert_means(trajectory(chain, lambda: sweep(chain), 8000), exact_features(CASES["vanishing"]))
+
+
 def split_merge(chain):
     moves.split_and_merge(chain.space, chain.forest, 60, chain.rng)
 
@@ -210,7 +216,7 @@ def test_log_joint_is_the_enumerated_one(name):
     for history, log_joint in histories:
         chain = new_chain(case, history=history)
         chain.reach_end()
-        assert chain.hyperparameters.log_joint() == pytest.approx(log_joint, abs=1e-9)
+        assert chain.log_joint() == pytest.approx(log_joint, abs=1e-9)
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)

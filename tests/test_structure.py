@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 import bnphawkes as bh
 from bnphawkes.posterior import Posterior
@@ -23,7 +24,7 @@ PATHS = [("sport", "tennis"), ("sport", "rowing"), ("food", "bread"), ("food", "
 
 
 @pytest.fixture(scope="module")
-def post():
+def events():
     rng = np.random.default_rng(0)
     truth = pd.DataFrame(rng.choice(PATHS, 400, p=[0.4, 0.3, 0.2, 0.1]), columns=["top", "leaf"])
     text = [
@@ -31,7 +32,18 @@ def post():
         for path in truth.to_numpy()
     ]
     user = rng.choice(["a", "b", ""], 400, p=[0.2, 0.7, 0.1])
-    events = bh.Events.from_arrays(rng.uniform(0, 100, 400), user=user, text=text, extra=truth)
+    return bh.Events.from_arrays(rng.uniform(0, 100, 400), user=user, text=text, extra=truth)
+
+
+def test_the_nested_crp_finds_both_levels(events):
+    found = bh.fit(bh.HawkesMixture(bh.priors.NestedCRP(2)), events, draws=20)
+    assert adjusted_rand_score(events.extra["top"], found.labels_at(1)) > 0.9
+    assert adjusted_rand_score(events.extra["leaf"], found.labels) > 0.9
+
+
+@pytest.fixture(scope="module")
+def post(events):
+    truth = events.extra
     fitted = bh.fit(bh.HawkesMixture(bh.priors.NestedCRP(2)), events, chains=1, draws=1, moves=False)
 
     # The one draw is replaced by the truth, so that the summaries alone are under test.

@@ -167,7 +167,7 @@ class Struct:
         _CLASSES[name] = cls
 
     def __init__(self, **fields: Any) -> None:
-        layout = _layout(type(self))
+        layout = self._numba_type_.layout
         header = np.zeros(4 * len(layout), np.int64)
         self.__dict__.update(_header=header, _reals=header.view(np.float64), _address=header.ctypes.data)
         _INSTANCES[self._address] = self
@@ -180,7 +180,7 @@ class Struct:
             setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        kind, word = _layout(type(self))[name]
+        kind, word = self._numba_type_.layout[name]
         if isinstance(kind, types.Number):
             (self._reals if kind == types.float64 else self._header)[word] = value
             return
@@ -195,9 +195,9 @@ class Struct:
         self.__dict__[name] = value
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _layout(type(self)):
+        if name not in self._numba_type_.layout:
             raise AttributeError(f"{type(self).__name__} has no field {name!r}")
-        kind, word = _layout(type(self))[name]
+        kind, word = self._numba_type_.layout[name]
         return (self._reals if kind == types.float64 else self._header)[word].item()
 
     def __reduce__(self) -> Any:
@@ -221,7 +221,7 @@ class _StructModel(models.PrimitiveModel):
 class _StructFields(AttributeTemplate):
     key = StructType
 
-    def generic_resolve(self, struct: StructType, name: str) -> types.Type | None:
+    def generic_resolve(self, struct: StructType, name: str) -> Any:  # type: ignore[override]
         return struct.layout[name][0] if name in struct.layout else None
 
 

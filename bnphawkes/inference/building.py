@@ -34,6 +34,7 @@ def empty_workspace(stream: Stream, capacity: Capacity | None = None) -> Workspa
     space = Workspace(
         room=room,
         judge=judge,
+        faint=1e-3,
         exchangeable=prior.exchangeable,
         topics=_empty_topics(stream.items, prior.depth, labels, capacity),
         rates=_empty_rates(stream, labels, capacity),
@@ -125,8 +126,7 @@ def _empty_topics(items: Items, depth: int, labels: int, capacity: Capacity) -> 
         log_gamma_level=gammaln(LEVEL_PRIOR + steps),
         log_gamma_levels=gammaln(LEVEL_PRIOR * depth + steps),
         bag_items=np.zeros(depth),
-        bag_vectors=np.zeros(depth),
-        bag_sums=np.zeros((depth, width)),
+        bag_sums=np.zeros(width),
         marginal=np.zeros(labels),
         gain=np.zeros(labels + SINKS),
         **{name: np.zeros(labels, np.int32) for name in ("n_vectors", "wanted", "wanted_level", "place")},

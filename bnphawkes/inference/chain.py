@@ -141,6 +141,9 @@ class Chain:
                 self.stream.model.prior.repeat_failed_call(room, error)
             raise
 
+    def log_joint(self) -> float:
+        return self.hyperparameters.log_joint(self.forest)
+
     def history(self) -> History:
         return read_history(self.space, self.hyperparameters.values)
 

@@ -4,6 +4,8 @@ Parents are not part of the state: given patterns and causes they are independen
 moves draws them afresh. An event and its descendants are then one slice of `members`.
 """
 
+import math
+
 import numpy as np
 
 from bnphawkes.core.compiled import FloatTable, Generator, Ints, Struct, compiled, inner
@@ -24,16 +26,22 @@ class Forest(Struct):
     # Scratch.
     by_channel: Ints  # the absorbed events, sorted by channel and then time
     runs: Ints  # the same, sorted by pattern first
+    run_start: Ints  # [place in runs]
     mass: FloatTable  # [place in runs, decay] the run's trace just after that event
 
 
 def empty_forest(n_events: int, n_decays: int) -> Forest:
-    names = ("parent", "size", "first", "members", "roots", "runs")
+    names = ("parent", "size", "first", "members", "roots", "runs", "run_start")
     return Forest(
         by_channel=np.zeros(0),
         mass=np.zeros((n_events, n_decays)),
         **{name: np.zeros(n_events, np.int32) for name in names},
     )
+
+
+def sort_by_channel(space: Workspace, forest: Forest) -> None:
+    if len(forest.by_channel) != space.n_events:
+        forest.by_channel = np.argsort(space.traces.channel[: space.n_events], kind="stable")
 
 
 @inner
@@ -66,21 +74,38 @@ def _draw_parent(space: Workspace, forest: Forest, low: int, high: int, decay: i
 
 
 @inner
-def _draw_parents(space: Workspace, forest: Forest, rng: Generator) -> None:
+def _weigh_runs(space: Workspace, forest: Forest) -> None:
+    """Sort the events into runs of one pattern and channel, and follow each run's trace."""
+    _sort_into_runs(space, forest)
     rates, channel = space.rates, space.traces.channel
-    start, previous = 0, forest.runs[0]
+    previous = forest.runs[0]
     for place in range(space.n_events):
         event = forest.runs[place]
-        if channel[event] != channel[previous] or pattern_of(space, event) != pattern_of(space, previous):
-            start = place
-        forest.parent[event] = NO_PARENT
-        if rates.cause[event] != EXOGENOUS:
-            forest.parent[event] = _draw_parent(space, forest, start, place - 1, rates.cause[event], rng)
+        follows = place > 0 and channel[event] == channel[previous]
+        follows &= pattern_of(space, event) == pattern_of(space, previous)
+        forest.run_start[place] = forest.run_start[place - 1] if follows else place
         lag = rates.time[event] - rates.time[previous]
         for decay, rate in enumerate(rates.decays):
-            earlier = forest.mass[place - 1, decay] * survives(rate * lag) if place > start else 0.0
-            forest.mass[place, decay] = 1.0 + earlier
+            forest.mass[place, decay] = 1.0 + (
+                forest.mass[place - 1, decay] * survives(rate * lag) if follows else 0.0
+            )
         previous = event
+
+
+@compiled
+def log_lags(space: Workspace, forest: Forest) -> float:
+    """The log joint's terms for each triggered event's lags, and each exogenous event's pace."""
+    _weigh_runs(space, forest)
+    rates, total = space.rates, 0.0
+    for place in range(space.n_events):
+        event = forest.runs[place]
+        cause = rates.cause[event]
+        if cause == EXOGENOUS:
+            total += math.log(rates.pace[event])
+        else:
+            lag = rates.time[event] - rates.time[forest.runs[place - 1]]
+            total += math.log(rates.decays[cause] * forest.mass[place - 1, cause]) - rates.decays[cause] * lag
+    return total
 
 
 @inner
@@ -105,8 +130,14 @@ def _lay_out(forest: Forest, n_events: int) -> None:
 
 @compiled
 def grow_forest(space: Workspace, forest: Forest, rng: Generator) -> None:
-    _sort_into_runs(space, forest)
-    _draw_parents(space, forest, rng)
+    _weigh_runs(space, forest)
+    for place in range(space.n_events):
+        event, parent = forest.runs[place], NO_PARENT
+        if space.rates.cause[event] != EXOGENOUS:
+            parent = _draw_parent(
+                space, forest, forest.run_start[place], place - 1, space.rates.cause[event], rng
+            )
+        forest.parent[event] = parent
     _lay_out(forest, space.n_events)
 
 

@@ -28,13 +28,35 @@ _HEARINGS_WITHIN_A_PATTERN = 500.0
 
 
 @inner
+def _thin_faint_choices(space: Workspace, current: int, threshold: float, rng: Generator) -> None:
+    """Keep a pattern that can only excite, and faintly, with a chance in proportion to its weight.
+
+    One that is kept weighs the threshold, and the current one always is, so the draw stays a Gibbs step.
+    """
+    nodes, weights, kept = space.choice_node, space.choice_weight, 0
+    for choice in range(space.n_choices):
+        weight = weights[choice]
+        if weight < threshold and space.choice_base[choice] == 0.0:
+            if weight == 0.0 or (nodes[choice] != current and rng.random() * threshold >= weight):
+                continue
+            weight = threshold
+        nodes[kept], weights[kept] = nodes[choice], weight
+        space.choice_base[kept], space.choice_entry[kept] = (
+            space.choice_base[choice],
+            space.choice_entry[choice],
+        )
+        kept += 1
+    space.n_choices = kept
+
+
+@inner
 def _propose(space: Workspace, event: int, rng: Generator) -> bool:
     """Draw a detached cascade's new place and write it to its head, unless its kernel terms object.
 
     Those terms cost logarithms for each pattern, so the draw leaves them out and is then corrected.
     """
     room, rates, old = space.room, space.rates, pattern_of(space, event)
-    list_choices(space, event)
+    _thin_faint_choices(space, old, space.faint * list_choices(space, event), rng)
     weigh_marks(space)
     choice = pick(space.choice_weight[: space.n_choices], rng)
     node, path = space.choice_node[choice], room.path[event]

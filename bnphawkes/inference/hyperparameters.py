@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bnphawkes.core.laws import Fixed
+from bnphawkes.inference.forest import Forest, log_lags, sort_by_channel
 from bnphawkes.inference.rates import base_terms, kernel_terms
 from bnphawkes.inference.slice_sampling import slice_sample
 from bnphawkes.inference.topics import count_counts, log_token_marginal, tabulate, total_log_marginal
-from bnphawkes.inference.traces import rewind
-from bnphawkes.inference.workspace import Workspace, rate_terms, retrace
+from bnphawkes.inference.workspace import Workspace, rate_terms
 from bnphawkes.models.stream import Stream
 from bnphawkes.priors.seating import replay, vacate
 
@@ -79,12 +79,12 @@ class Hyperparameters:
             site.write(self.values[index])
         self._refresh_marks()
 
-    def log_joint(self) -> float:
+    def log_joint(self, forest: Forest) -> float:
         """The log density of the absorbed events, their latent history and the hyperparameters."""
         space, topics = self.space, self.space.topics
         self._tallies = None
-        rewind(space.traces)
-        timing = retrace(space) + rate_terms(space, True)
+        sort_by_channel(space, forest)
+        timing = log_lags(space, forest) + rate_terms(space, True)
         marks = self._vectors() + sum(self._tokens(field) for field in range(len(topics.smoothing)))
         levels = self._levels()
         hyperpriors = sum(law.log_density(value) for law, value in zip(self.laws, self.values, strict=True))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from bnphawkes.core.compiled import callback
-from bnphawkes.inference.forest import Forest, grow_forest
+from bnphawkes.inference.forest import Forest, grow_forest, sort_by_channel
 from bnphawkes.inference.gibbs import sweep_cascades
 from bnphawkes.inference.levels import sweep_levels
 from bnphawkes.inference.regraft import regraft_subtrees
@@ -33,8 +33,7 @@ def move(
 ) -> None:
     """Leave the posterior of the absorbed events invariant, and the traces at the last of them."""
     room, n_events = space.room, space.n_events
-    if len(forest.by_channel) != n_events:
-        forest.by_channel = np.argsort(space.traces.channel[:n_events], kind="stable")
+    sort_by_channel(space, forest)
     room.node_cursor = room.table_cursor = 0  # low labels share cache lines
     with exchangeable_room(space):
         grow_forest(space, forest, rng)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
@@ -26,7 +25,7 @@ class Options:
     def __post_init__(self) -> None:
         for name, most in (("particles", 1_000_000), ("chains", 100_000), ("draws", 1_000_000)):
             value = getattr(self, name)
-            if not isinstance(value, Integral) or not 1 <= value <= most:
+            if not isinstance(value, int | np.integer) or not 1 <= value <= most:
                 raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
 
 
@@ -106,5 +105,5 @@ def take_draws(chain: Chain, n_draws: int) -> Run:
     for _ in range(n_draws):
         chain.move()
         draws.append(chain.history())
-        log_joint.append(chain.hyperparameters.log_joint())
+        log_joint.append(chain.log_joint())
     return Run(chain.state(), draws, np.array(log_joint))

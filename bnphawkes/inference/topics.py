@@ -55,7 +55,7 @@ class Topics(Struct):
     # What each topic holds.
     counts: Counts
     totals: IntTable  # [topic, field]
-    by_level: IntTable  # [pattern, level] its events' items
+    by_level: IntTable  # [pattern, level] its events' tokens
     n_vectors: Ints  # [topic]
     sums: FloatTable  # [topic, statistic]
     marginal: Floats  # [topic] `log_marginal` of its sums, if it has any vectors
@@ -68,8 +68,8 @@ class Topics(Struct):
     bag_counts: Ints  # [word]
     bag_totals: IntTable  # [level, field]
     bag_items: Ints  # [level]
-    bag_vectors: Ints  # [level]
-    bag_sums: FloatTable  # [level, statistic]
+    bag_vectors: int
+    bag_sums: Floats  # [statistic]
 
     # The topics to score the bag under, and the result.
     n_wanted: int
@@ -84,13 +84,13 @@ def empty_bag(topics: Topics) -> None:
     for entry in range(topics.bag_size):
         topics.bag_counts[topics.bag_words[entry]] = 0
     topics.bag_size = 0
-    for level in range(len(topics.bag_vectors)):
+    for level in range(len(topics.bag_items)):
         topics.bag_items[level] = 0
         for field in range(len(topics.smoothing)):
             topics.bag_totals[level, field] = 0
-        if topics.bag_vectors[level]:
-            topics.bag_vectors[level] = 0
-            topics.bag_sums[level] = 0.0
+    if topics.bag_vectors:
+        topics.bag_vectors = 0
+        topics.bag_sums[:] = 0.0
 
 
 @inner
@@ -98,11 +98,11 @@ def add_to_bag(topics: Topics, event: int) -> None:
     counts, size = topics.bag_counts, topics.bag_size
     for item in range(topics.start[event], topics.start[event + 1]):
         level, field = topics.level[item], topics.field[item]
-        topics.bag_items[level] += 1
         if field == VECTOR:
-            topics.bag_vectors[level] += 1
-            _add_scaled(topics.bag_sums[level], topics.statistics[event], 1)
+            topics.bag_vectors += 1
+            _add_scaled(topics.bag_sums, topics.statistics[event], 1)
         else:
+            topics.bag_items[level] += 1
             word = level * topics.n_words + topics.word[item]
             topics.bag_words[size] = word
             size += counts[word] == 0
@@ -138,17 +138,17 @@ def shift_bag(topics: Topics, path: np.ndarray, sign: int) -> None:
         topics.by_level[path[len(path) - 1], level] += sign * topics.bag_items[level]
         for field in range(len(topics.smoothing)):
             topics.totals[path[level], field] += sign * topics.bag_totals[level, field]
-        if topics.bag_vectors[level]:
-            _shift_vectors(topics, path[level], topics.bag_vectors[level], topics.bag_sums[level], sign)
+    if topics.bag_vectors:
+        _shift_vectors(topics, path[len(path) - 1], topics.bag_vectors, topics.bag_sums, sign)
 
 
 @inner
 def shift_item(topics: Topics, event: int, item: int, path: np.ndarray, sign: int) -> None:
     level, field = topics.level[item], topics.field[item]
-    topics.by_level[path[len(path) - 1], level] += sign
     if field == VECTOR:
-        _shift_vectors(topics, path[level], 1, topics.statistics[event], sign)
+        _shift_vectors(topics, path[len(path) - 1], 1, topics.statistics[event], sign)
     else:
+        topics.by_level[path[len(path) - 1], level] += sign
         add_count(topics.counts, level * topics.n_words + topics.word[item], path[level], sign)
         topics.totals[path[level], field] += sign
 
@@ -207,7 +207,7 @@ def score_bag(topics: Topics, first: int) -> float:
     for topic in wanted:
         gain[topic] = 0.0
     baseline = _score_words(topics, wanted, 5 * len(wanted) if first == 0 else 0)
-    for level in range(len(topics.bag_vectors)):
+    for level in range(len(topics.bag_items)):
         for field in range(len(topics.smoothing)):
             table, length = topics.log_gamma_total[field], topics.bag_totals[level, field]
             new = table[0] - table[length]
@@ -216,19 +216,20 @@ def score_bag(topics: Topics, first: int) -> float:
                 if levels[index] == level:
                     total = topics.totals[topic, field]
                     gain[topic] += table[total] - table[total + length] - new
-        if topics.bag_vectors[level]:
-            new = log_vector_predictive(topics, 0, topics.bag_sums[level])
-            baseline += new
-            for index, topic in enumerate(wanted):
-                if levels[index] == level:
-                    gain[topic] += log_vector_predictive(topics, topic, topics.bag_sums[level]) - new
-    if len(topics.bag_items) > 1:
-        new = _log_level_predictive(topics, 0)
+    if topics.bag_vectors or len(topics.bag_items) > 1:
+        new = _log_pattern_predictive(topics, 0)
         baseline += new
         for index, topic in enumerate(wanted):
             if levels[index] == len(topics.bag_items) - 1:
-                gain[topic] += _log_level_predictive(topics, topic) - new
+                gain[topic] += _log_pattern_predictive(topics, topic) - new
     return baseline
+
+
+@inner
+def _log_pattern_predictive(topics: Topics, pattern: int) -> float:
+    """The part of the bag's likelihood that only the end of the path has a say in."""
+    vectors = log_vector_predictive(topics, pattern, topics.bag_sums) if topics.bag_vectors else 0.0
+    return vectors + (_log_level_predictive(topics, pattern) if len(topics.bag_items) > 1 else 0.0)
 
 
 @inner
@@ -266,8 +267,8 @@ def _score_words(topics: Topics, wanted: np.ndarray, longest_scan: int) -> float
                 gain[np.uint32(topic)] += shifted[count] - table[count] - new
         else:
             for topic in wanted:
-                count = count_of(counts, word, topic)
-                gain[topic] += shifted[count] - table[count] - new
+                held = count_of(counts, word, topic)
+                gain[topic] += shifted[held] - table[held] - new
     return baseline
 
 
@@ -277,23 +278,18 @@ def weigh_levels(topics: Topics, event: int, item: int, path: np.ndarray, weight
 
     Returns its log likelihood, summed over the levels.
     """
-    total, shares, scale = 0.0, 0.0, 0.0
+    total, shares, pattern = 0.0, 0.0, path[len(path) - 1]
     if topics.field[item] == VECTOR:
-        scale = -math.inf
         for level in range(len(path)):
-            weights[level] = log_vector_predictive(topics, path[level], topics.statistics[event])
-            scale = max(scale, weights[level])
+            weights[level] = level == len(path) - 1
+        return log_vector_predictive(topics, pattern, topics.statistics[event])
     for level in range(len(path)):
-        if topics.field[item] == VECTOR:
-            weights[level] = math.exp(weights[level] - scale)
-        else:
-            weights[level] = token_predictive(topics, item, level, path[level])
-        share = topics.by_level[path[len(path) - 1], level] + LEVEL_PRIOR
-        weights[level] *= share
+        share = topics.by_level[pattern, level] + LEVEL_PRIOR
+        weights[level] = share * token_predictive(topics, item, level, path[level])
         total, shares = total + weights[level], shares + share
     for level in range(len(path)):
         weights[level] /= total
-    return scale + math.log(total / shares)
+    return math.log(total / shares)
 
 
 @compiled

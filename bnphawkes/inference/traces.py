@@ -11,6 +11,7 @@ from bnphawkes.inference.rates import survives
 
 TOLERANCE = 1e-6
 ABSENT = -1
+_NOTHING = 1e-18  # a faster decay's trace is flushed to zero here, and then costs nothing
 
 
 class Traces(Struct):
@@ -65,9 +66,8 @@ def fade(traces: Traces, event: int) -> None:
     traces.stamp[channel] = traces.time[event]
     for entry in range(traces.stop[channel] - 1, traces.first[channel] - 1, -1):
         for decay in range(len(factor)):
-            # Subnormal numbers are very slow, so fast traces are flushed before they get there.
             value = trace[entry, decay] * factor[decay]
-            trace[entry, decay] = value if value > 1e-100 else 0.0
+            trace[entry, decay] = value if value > _NOTHING else 0.0
         if trace[entry, traces.slowest] < TOLERANCE:
             _drop(traces, channel, entry)
 

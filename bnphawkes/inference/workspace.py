@@ -28,7 +28,7 @@ from bnphawkes.inference.topics import (
     shift_marks,
     want,
 )
-from bnphawkes.inference.traces import ABSENT, Traces, excite, fade, find_entry
+from bnphawkes.inference.traces import ABSENT, Traces, excite, fade
 from bnphawkes.priors.room import ROOT, Room
 from bnphawkes.priors.seating import EXOGENOUS, list_destinations, replay, vacate
 
@@ -47,6 +47,7 @@ class Workspace(Struct):
     log_prior: float  # of the current seating, as the judge has it
 
     # Where one event could go: a pattern, or an inner node for a new branch below it.
+    faint: float  # the share of λ_u below which the moves only sample the patterns
     n_choices: int
     choice_node: Ints
     choice_base: Floats  # the intensity of going there as exogenous
@@ -129,7 +130,8 @@ def list_choices(space: Workspace, event: int) -> float:
         if rates.stamp[pattern] != rates.now or rates.stamp_sequence[pattern] != rates.now_sequence:
             refresh(rates, pattern)
         for decay in range(len(rates.decays)):
-            intensity += _excitation(space, entry, decay)
+            if traces.trace[entry, decay] > 0.0:
+                intensity += _excitation(space, entry, decay)
         choice = place[pattern]
         if choice >= count or nodes[choice] != pattern:
             choice, count = count, count + 1
@@ -231,19 +233,11 @@ def restore(space: Workspace, n_events: int) -> None:
 
 
 @compiled
-def retrace(space: Workspace) -> float:
-    """Run rewound traces through the events. Returns the log joint's terms for their lags and pace."""
-    traces, total = space.traces, 0.0
+def retrace(space: Workspace) -> None:
+    """Run rewound traces through the absorbed events."""
     for event in range(space.n_events):
-        fade(traces, event)
-        pattern, cause = pattern_of(space, event), space.rates.cause[event]
-        if cause == EXOGENOUS:
-            total += math.log(space.rates.pace[event])
-        else:
-            entry = find_entry(traces, traces.channel[event], pattern)
-            total += math.log(traces.decays[cause] * (0.0 if entry == ABSENT else traces.trace[entry, cause]))
-        excite(traces, event, pattern, 1.0)
-    return total
+        fade(space.traces, event)
+        excite(space.traces, event, pattern_of(space, event), 1.0)
 
 
 @compiled

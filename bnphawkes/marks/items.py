@@ -13,10 +13,13 @@ from bnphawkes.marks.gaussian import Gaussian
 from bnphawkes.marks.words import Words
 
 VECTOR = -1
-"""The field of the one item that holds all of an event's `Conjugate` marks."""
+"""The field of the item that holds an event's `Conjugate` marks. They come from its pattern alone.
+
+Were they to come from any topic on the path, one pattern could pass for two distant clusters.
+"""
 
 LEVEL_PRIOR = 5.0
-"""Under a nested prior, a pattern's shares of the topics on its path are Dirichlet with this parameter."""
+"""The Dirichlet parameter of the shares in which a nested pattern's tokens come from its topics."""
 
 
 @dataclass(frozen=True)

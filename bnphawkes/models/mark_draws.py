@@ -46,7 +46,7 @@ def draw_marks(
         values += draw_settings(field, rng)
         columns[field.role] = _draw_field(field, values[-1], path, shares, sizes, rng)
     if vectors:
-        topic = np.unique(_topics(path, shares, 1, rng), return_inverse=True)[1]
+        topic = np.unique(path[:, -1], return_inverse=True)[1]
         blocks = []
         for vector in vectors:
             settings = draw_settings(vector, rng)

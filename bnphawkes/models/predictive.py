@@ -209,6 +209,7 @@ class Past:
         """[level] the weight of each topic on a pattern's path, for its next item."""
         first = self.stream.items.start[self.event]
         own = self.paths[self.scene.item_event[:first], -1] == path[-1]
+        own &= self.stream.items.field[:first] != VECTOR
         return LEVEL_PRIOR + np.bincount(self.history.level[:first][own], minlength=len(path))
 
     def log_items(self, levels: tuple[int, ...], mark: tuple[float, ...]) -> np.ndarray:

@@ -8,7 +8,7 @@ Event i of the stream has these sites, in this order:
     pattern_i    an open pattern; or 0, the root, for a new one; or an inner node for a new branch there
     decay_i      the kernel component that triggered it; 0 if none did
     table_i      under a franchise, [level] its tables; 0 for a new table, or if it takes no seat
-    level_i_m    under a nested prior, which topic on its path item m of its mark comes from
+    level_i_m    under a nested prior, which topic on its path token m of its mark comes from
     mark_i       observed: its items' tokens, then its vectors' statistics
 
 Nodes and tables are numbered from 1 as they open. Learned hyperparameters come before all events,
@@ -24,6 +24,7 @@ from pyro.poutine.runtime import get_plates
 
 from bnphawkes.core import InputError
 from bnphawkes.core.laws import Fixed
+from bnphawkes.marks.items import VECTOR
 from bnphawkes.models.history import History
 from bnphawkes.models.predictive import Past, Scene
 from bnphawkes.models.sites import NextMark, NextTime, Pasts, State, choice, histories, row
@@ -114,6 +115,9 @@ class Program:
         if self.depth > 1:
             urn = pasts.each(Past.level_urn, path)
             for item in range(fit.shape[-2]):
+                if self.stream.items.field[self.stream.items.start[event] + item] == VECTOR:
+                    levels[..., item] = self.depth - 1
+                    continue
                 level = pyro.sample(f"level_{event}_{item}", choice(urn.log() + fit[..., item, :]))
                 levels[..., item], urn = level, urn + torch.nn.functional.one_hot(level, self.depth)
         return levels

@@ -45,13 +45,17 @@ def with_interval(name: str, estimate: np.ndarray, samples: np.ndarray) -> dict[
 
 
 def top_tokens(items: Items, field: int, group: np.ndarray, n_groups: int) -> list[str]:
-    """The commonest tokens of a field in each group of items. A negative group is left out."""
+    """The tokens that are common in each group of items, and more so than elsewhere.
+
+    A negative group is left out.
+    """
     vocabulary, kept = items.fields[field].vocabulary, (items.field == field) & (group >= 0)
     pairs, counts = np.unique(
         group[kept].astype(np.int64) * len(vocabulary) + items.token[kept], return_counts=True
     )
     owner, token = np.divmod(pairs, max(len(vocabulary), 1))
-    order = np.lexsort((-counts, owner))
+    lift = counts / np.bincount(owner, counts)[owner] / np.bincount(token, counts)[token] * counts.sum()
+    order = np.lexsort((-counts * np.log1p(lift), owner))
     edges, token = np.searchsorted(owner[order], np.arange(n_groups + 1)), token[order]
     return [
         ", ".join(vocabulary[word] for word in token[start : min(start + TOP, stop)])
