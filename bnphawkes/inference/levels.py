@@ -73,15 +73,6 @@ def propose_levels(space: Workspace, event: int, rng: Generator) -> float:
     return -log_sum_exp(weights)
 
 
-@inner
-def place_item(space: Workspace, event: int, item: int, path: np.ndarray, rng: Generator) -> float:
-    """Draw an uncounted item's level and count it. Returns its log likelihood summed over levels."""
-    log_likelihood = weigh_levels(space.topics, event, item, path, space.by_level)
-    space.topics.level[item] = pick(space.by_level, rng)
-    shift_item(space.topics, event, item, path, 1)
-    return log_likelihood
-
-
 @compiled
 def sweep_levels(space: Workspace, first: int, stop: int, rng: Generator) -> None:
     """Gibbs-sample the level of each item of these events."""
@@ -89,4 +80,6 @@ def sweep_levels(space: Workspace, first: int, stop: int, rng: Generator) -> Non
         path = space.room.path[event]
         for item in range(space.topics.start[event], space.topics.start[event + 1]):
             shift_item(space.topics, event, item, path, -1)
-            place_item(space, event, item, path, rng)
+            weigh_levels(space.topics, event, item, path, space.by_level)
+            space.topics.level[item] = pick(space.by_level, rng)
+            shift_item(space.topics, event, item, path, 1)

@@ -1,7 +1,7 @@
 """In a tree, move a node and all below it to another parent.
 
 What a subtree shares with its siblings depends on who they are, so its items' levels are drawn
-afresh, in sequence. The ratio is that of the two sequential-importance weights.
+afresh, in sequence, and the ratio is that of the two sequential-importance weights.
 """
 
 import math
@@ -9,43 +9,40 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inner, pick
-from bnphawkes.inference.forest import Forest, bequeath, cascade, roots_under
-from bnphawkes.inference.levels import log_mixture, place_item, topics_above
+from bnphawkes.inference.forest import Forest, bequeath, roots_under
+from bnphawkes.inference.levels import log_mixture, topics_above
+from bnphawkes.inference.redraw import EVENT, lift, list_items, place, put_back, sharing_tilts
 from bnphawkes.inference.regrouping import any_index, copy_of, reseat, soften, undo_reseat
-from bnphawkes.inference.topics import shift_item, weigh_levels
 from bnphawkes.inference.workspace import Workspace, accept, confirm
-from bnphawkes.priors.room import ROOT
+from bnphawkes.priors.room import ROOT, Room
 from bnphawkes.priors.seating import trace_path
 
 _SAMPLE = 20  # events that a candidate parent is judged on
+_PAIRED_ITEMS = 3000.0  # larger pairs are tried less often
 
 
 @inner
-def _events_and_items(space: Workspace, forest: Forest, roots: np.ndarray) -> np.ndarray:
-    """[item, (event, item, level)] for these cascades, as they stand."""
-    start, count = space.topics.start, 0
-    for root in roots:
-        for event in cascade(forest, root):
-            count += start[event + 1] - start[event]
-    items, count = np.empty((count, 3), np.int64), 0
-    for root in roots:
-        for event in cascade(forest, root):
-            for item in range(start[event], start[event + 1]):
-                items[count, 0], items[count, 1], items[count, 2] = event, item, space.topics.level[item]
-                count += 1
-    return items
-
-
-@inner
-def _lift(space: Workspace, items: np.ndarray, weigh: bool) -> float:
-    """Uncount the items, last first. If asked, return the log weight of placing them as they were."""
-    log_weight = 0.0
-    for index in range(len(items) - 1, -1, -1):
-        event, item = items[index, 0], items[index, 1]
-        shift_item(space.topics, event, item, space.room.path[event], -1)
-        if weigh:
-            log_weight += weigh_levels(space.topics, event, item, space.room.path[event], space.by_level)
-    return log_weight
+def _graft(
+    space: Workspace,
+    forest: Forest,
+    roots: np.ndarray,
+    prefix: np.ndarray,
+    items: np.ndarray,
+    tilts: np.ndarray,
+    log_ratio: float,
+    rng: Generator,
+) -> None:
+    """Try `prefix` for these cascades, with the lifted items placed afresh."""
+    room = space.room
+    old_prefix = copy_of(room.path[roots[0], : len(prefix)])
+    log_prior_ratio, old_tables = reseat(room, roots, prefix, False, rng)
+    bequeath(space, forest, roots)
+    log_ratio += log_prior_ratio + place(space, items, tilts, len(prefix) - 1, rng)
+    if not (accept(log_ratio, rng) and confirm(space, log_prior_ratio, rng)):
+        lift(space, items, tilts, -1)
+        undo_reseat(room, roots, old_prefix, old_tables)
+        bequeath(space, forest, roots)
+        put_back(space, items)
 
 
 @inner
@@ -88,26 +85,57 @@ def _propose_prefix(
 
 @inner
 def _regraft(space: Workspace, forest: Forest, node: int, rng: Generator) -> None:
-    room, roots = space.room, roots_under(space, forest, node)
-    if len(roots) == room.customers[ROOT]:
+    roots = roots_under(space, forest, node)
+    if len(roots) < space.room.customers[ROOT]:
+        items, untilted = list_items(space, forest, roots), np.empty(0)
+        log_ratio = -lift(space, items, untilted, 0)
+        prefix, log_proposal_ratio = _propose_prefix(space, node, roots, rng)
+        _graft(space, forest, roots, prefix, items, untilted, log_ratio + log_proposal_ratio, rng)
+
+
+@inner
+def _partners(room: Room, node: int, found: np.ndarray) -> tuple[int, int]:
+    """List a node's cousins that are only children. Returns their number, and one of its siblings."""
+    level, count, sibling = room.level[node] - 1, 0, ROOT
+    for other in room.nodes[level, : room.n_nodes[level]]:
+        parent = room.parent[other]
+        if parent == room.parent[node]:
+            sibling = sibling if other == node else other
+        elif room.branches[parent] == 1 and room.parent[parent] == room.parent[room.parent[node]]:
+            found[count] = other
+            count += 1
+    return count, sibling
+
+
+@inner
+def _pair_or_part(space: Workspace, forest: Forest, node: int, rng: Generator) -> None:
+    """Give two only children one parent, or part a pair, redrawing the levels of both.
+
+    An only child's words lie anywhere between it and its parent, so a regraft cannot see what it shares.
+    """
+    room, level = space.room, space.room.level[node] - 1
+    n_cousins, other = _partners(room, node, space.choice_node)
+    pairing = other == ROOT
+    if room.branches[room.parent[node]] > 2 or (pairing and n_cousins == 0):
         return
-    items = _events_and_items(space, forest, roots)
-    old_prefix = copy_of(room.path[roots[0], : room.level[node] - 1])
-    log_ratio = -_lift(space, items, True)
-    prefix, log_proposal_ratio = _propose_prefix(space, node, roots, rng)
-    log_prior_ratio, old_tables = reseat(room, roots, prefix, False, rng)
-    bequeath(space, forest, roots)
-    for index in range(len(items)):
-        log_ratio += place_item(space, items[index, 0], items[index, 1], room.path[items[index, 0]], rng)
-    if accept(log_ratio + log_proposal_ratio + log_prior_ratio, rng) and confirm(space, log_prior_ratio, rng):
+    other = space.choice_node[any_index(n_cousins, rng)] if pairing else other
+    roots, others = roots_under(space, forest, node), roots_under(space, forest, other)
+    both = np.empty(len(roots) + len(others), np.int32)
+    for index in range(len(both)):
+        both[index] = roots[index] if index < len(roots) else others[index - len(roots)]
+    items = list_items(space, forest, both)
+    if rng.random() * len(items) > _PAIRED_ITEMS:
         return
-    _lift(space, items, False)
-    undo_reseat(room, roots, old_prefix, old_tables)
-    bequeath(space, forest, roots)
+    in_node = np.empty(len(items), np.int32)
     for index in range(len(items)):
-        event, item = items[index, 0], items[index, 1]
-        space.topics.level[item] = items[index, 2]
-        shift_item(space.topics, event, item, room.path[event], 1)
+        in_node[index] = room.path[items[index, EVENT], level] == node
+    tilts = sharing_tilts(space, items, in_node)
+    before, after = (tilts[:0], tilts) if pairing else (tilts, tilts[:0])
+    log_ratio = math.log(n_cousins if pairing else 1.0 / (n_cousins + 1)) - lift(
+        space, items, before, level - 1
+    )
+    trace_path(room, room.parent[other] if pairing else room.parent[room.parent[node]], space.path)
+    _graft(space, forest, roots, copy_of(space.path[:level]), items, after, log_ratio, rng)
 
 
 @compiled
@@ -118,3 +146,4 @@ def regraft_subtrees(space: Workspace, forest: Forest, n_picks: int, rng: Genera
         node = room.path[forest.roots[any_index(forest.n_roots, rng)], 1 + any_index(room.depth - 1, rng)]
         if rng.random() * room.customers[node] < 1.0:
             _regraft(space, forest, node, rng)
+            _pair_or_part(space, forest, node, rng)
