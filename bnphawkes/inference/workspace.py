@@ -258,7 +258,8 @@ def judge_seating(space: Workspace) -> float:
 
 @inner
 def accept(log_ratio: float, rng: Generator) -> bool:
-    return log_ratio >= 0.0 or rng.random() < math.exp(log_ratio)
+    # Always drawing keeps a rounding error in a ratio of 1 from shifting every later random number.
+    return rng.random() < math.exp(log_ratio)
 
 
 @inner
