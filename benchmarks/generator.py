@@ -24,10 +24,8 @@ SEEDS = (0, 1, 2)
 def fitted(events: ceg.Events, seed: int) -> ceg.EventModel:
     started = time.process_time()
     model = ceg.fit(events, seed=seed)
-    log = model.training_log
-    print(
-        f"  seed {seed}: {len(log)} epochs in {time.process_time() - started:.0f} s, KL {log['kl'].iloc[-1]:.4f}"
-    )
+    log, spent = model.training_log, time.process_time() - started
+    print(f"  seed {seed}: {len(log)} epochs in {spent:.0f} s, KL {log['kl'].iloc[-1]:.4f}")
     return model
 
 
@@ -64,9 +62,8 @@ def synthetic(*names: str) -> None:
         ratio = model.score(test) - process.score(test)
         log_intensity_ratio = ratio.time + model.residuals(test) - process.residuals(test)
         errors = [np.abs(np.expm1(logs)).mean() for logs in (ratio.time, log_intensity_ratio)]
-        print(
-            f"  true {process.log_likelihood(test):.4f}, gap {ratio.mean():.4f} ± {ratio.standard_error():.4f}"
-        )
+        print(f"  true {process.log_likelihood(test):.4f}")
+        print(f"  model less true {ratio.mean():.4f} ± {ratio.standard_error():.4f}")
         print(f"  relative error of f {errors[0]:.4f}, of λ {errors[1]:.4f}")
         print_distances("generated and true", model.generate(1000, seed=0), process.simulate(1000, seed=1))
 
@@ -92,15 +89,9 @@ def taxi(folder: str) -> None:
     for seed in SEEDS:
         model, rng = fitted(train, seed), np.random.default_rng(seed)
         print(f"  {model.score(test, protocol='easytpp')}")
-        shaken = [jittered(events, rng) for events in (train, test)]
-        print(
-            f"  with jitter in the test set {model.log_likelihood(shaken[1], protocol='easytpp'):.4f}",
-            flush=True,
-        )
         if seed == SEEDS[0]:
-            print(
-                f"  with jitter in both {fitted(shaken[0], seed).log_likelihood(shaken[1], protocol='easytpp'):.4f}"
-            )
+            again = fitted(jittered(train, rng), seed)
+            print(f"  with jitter: {again.score(jittered(test, rng), protocol='easytpp')}")
 
 
 def jittered(events: ceg.Events, rng: np.random.Generator) -> ceg.Events:

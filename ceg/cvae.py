@@ -26,6 +26,7 @@ from ceg.marks import Context, Mark
 from ceg.model import Draw
 from ceg.parts import perceptron
 from ceg.quick import QuickSampler
+from ceg.schedule import Schedule
 from ceg.streams import Batch, Stream
 
 BASE_LATENT = 2
@@ -33,6 +34,8 @@ BASE_LATENT = 2
 
 class CVAE(HistoryModel):
     """`latent` is the size of z, by default what the marks ask for. `samples` of z score each event."""
+
+    schedule = Schedule(weight_decay=0.3)
 
     def __init__(
         self,

@@ -20,7 +20,6 @@ from ceg.timing import positive_gaps
 
 KNOTS = 24
 HIDDEN = 32
-FADE = 1.0
 GAIN = 4.0  # Adam moves each parameter at one speed, and the few of the Hawkes term have far to go.
 
 
@@ -41,18 +40,18 @@ class HazardDecoder(nn.Module):
             "knots": np.append(knots, TAIL),
             "kernels": Exponential(decays.tolist()).components(knots[held]).T,
             # The network speaks in cosines, the faster ones more faintly, so smooth shapes are learned first.
-            "waves": np.cos(math.pi * order * (held + 0.5) / len(knots)) / (1.0 + order) ** FADE,
+            "waves": np.cos(math.pi * order * (held + 0.5) / len(knots)) / (1.0 + order),
         }
         for name, value in fixed.items():
             self.register_buffer(name, torch.tensor(value, dtype=torch.float32), persistent=False)
         self.log_base = nn.Parameter(torch.tensor(math.log(0.5) / GAIN))
-        self.log_weights = nn.Parameter(torch.full((len(decays), 1), math.log(0.5 / len(decays)) / GAIN))
+        self.log_weights = nn.Parameter(torch.full((len(decays),), math.log(0.5 / len(decays)) / GAIN))
         self.network = perceptron(inputs, HIDDEN, len(knots), quiet=True)
         self.loading = nn.Parameter(torch.zeros(latent, len(knots)))
 
     def hawkes(self) -> tuple[Tensor, Tensor]:
         """The base rate, and each weighted kernel at the knots."""
-        return (GAIN * self.log_base).exp(), (GAIN * self.log_weights).exp() * self.kernels
+        return (GAIN * self.log_base).exp(), (GAIN * self.log_weights).exp()[:, None] * self.kernels
 
     def forward(self, condition: Condition, z: Tensor, happened: Tensor | bool = True) -> PiecewiseHazard:
         """`z` is [..., N, latent]."""

@@ -21,10 +21,10 @@ from ceg.schedule import Schedule
 from ceg.streams import Stream
 from ceg.timing import MANY_SEQUENCES
 
-FEWEST_STEPS = 16  # In an epoch, if the data allow it
-SMALLEST_BATCH = 128
+SMALLEST_BATCH = 64  # Batches grow with the square root of the data, up to the schedule's size.
 WORTHWHILE = 1e-4  # Nats an event. A smaller gain is kept, but does not renew the patience.
 RETRIES = 3
+AVERAGED_EPOCHS = 3
 
 
 def validation_slots(stream: Stream, share: float, rng: np.random.Generator) -> np.ndarray:
@@ -52,18 +52,21 @@ class Trainer:
         held = validation_slots(stream, schedule.validation, rng)
         self.pieces = stream.pieces(~held, model.piece, model.lead_in)
         self.held = stream.pieces(held, model.reach, model.reach)
-        self.size = min(schedule.batch_size, max(int((~held).sum()) // FEWEST_STEPS, SMALLEST_BATCH))
+        self.size = min(schedule.batch_size, max(round(2.5 * math.sqrt((~held).sum())), SMALLEST_BATCH))
         self.checking_size = 4 * schedule.batch_size
         is_event, timed = stream.is_event.cpu().numpy(), (stream.is_event & stream.timed).cpu().numpy()
         self.events = [max(is_event[part].sum(), 1) for part in (~held, held)]
         self.jacobians = [timed[part].sum() * math.log(model.unit) for part in (~held, held)]
         self.weights: list[torch.Tensor] = [weight for weight in model.parameters() if weight.requires_grad]
         self.average = [weight.detach().clone() for weight in self.weights]
-        self.averaging = max(float((~held).sum()) / self.size, 2.0 * FEWEST_STEPS)  # In steps
+        self.averaging = AVERAGED_EPOCHS * float((~held).sum()) / self.size + 1  # In steps
         self.steps = 0
+        # A mark that decodes a latent of its own, such as an image, has far more to learn than to overfit.
+        free = {weight for mark in model.marks if mark.latent for weight in mark.parameters()}
+        free |= {weight for weight in self.weights if weight.ndim <= 1}
         groups: list[dict] = [
-            {"params": [weight for weight in self.weights if weight.ndim > 1]},
-            {"params": [weight for weight in self.weights if weight.ndim <= 1], "weight_decay": 0.0},
+            {"params": [weight for weight in self.weights if weight not in free]},
+            {"params": [weight for weight in self.weights if weight in free], "weight_decay": 0.0},
         ]
         self.optimiser = torch.optim.AdamW(
             groups, schedule.learning_rate, betas=(0.9, 0.99), weight_decay=schedule.weight_decay, fused=True
@@ -157,7 +160,7 @@ def train(
                 trainer.restart(best_state)
                 trainer.slow_down(0.1)
             elif stale and stale % 2 == 0:
-                trainer.slow_down(0.4)
+                trainer.slow_down(0.6)
             if (
                 stale >= schedule.patience
                 or failures > RETRIES

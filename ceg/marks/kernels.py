@@ -7,8 +7,8 @@ import torch
 from pyro.distributions import TorchDistribution, constraints
 from torch import Tensor, nn
 
-FREEDOM = 3  # Of Student's t. Aftershocks and their like have far heavier tails than a Gaussian's.
-NEIGHBOURS = (2, 8, 32)
+FREEDOM = 2  # Of Student's t. Aftershocks and their like have far heavier tails than a Gaussian's.
+NEIGHBOURS = (2, 6, 20, 60)
 
 
 def distances(points: Tensor, others: Tensor) -> Tensor:
@@ -36,13 +36,13 @@ class Background(nn.Module):
 
     @staticmethod
     def bandwidths(centres: Tensor, floor: float) -> Tensor:
-        """The logarithms of half the distance from each centre to its k-th neighbour."""
+        """The logarithms of half the distance, per axis, from each centre to its k-th neighbour."""
         ranks = [min(k, len(centres) - 1) for k in NEIGHBOURS]
         reach = [
             distances(block, centres).topk(ranks[-1] + 1, largest=False).values[:, ranks]
             for block in centres.split(512)
         ]
-        return (torch.cat(reach).T / 2 + floor).log()
+        return (torch.cat(reach).T / (2 * math.sqrt(centres.shape[1])) + floor).log()
 
     def forward(self, points: Tensor, blocks: tuple[Tensor, Tensor] | None = None) -> Tensor:
         """Log densities [n, len(NEIGHBOURS)]. Given points' and centres' `blocks`, a point's is left out."""

@@ -18,8 +18,10 @@ HIDDEN = 32
 PAIR_HIDDEN = 16
 MOST_CENTRES = 8192
 BLOCKS = 10
-SMALLEST_SCALE = 1e-3  # In standard deviations. Repeated values would otherwise have infinite density.
+SMALLEST_SCALE = 3e-4  # In standard deviations. Repeated values would otherwise have infinite density.
 REDRAWS = 8
+RECENT = 16
+CAUTION = 0.25  # Shrinks the summary of the history, through which a small catalogue is soonest memorised
 
 
 class Vectors(Mark):
@@ -54,6 +56,7 @@ class Vectors(Mark):
             "spread": spread,
             "low": low,
             "high": high,
+            "log_near": _log_near((points[complete] - mean) / spread),
             "centres": centres.numpy(),
             "log_scales": Background.bandwidths(centres, SMALLEST_SCALE).numpy(),
             "blocks": _blocks(events)[kept],
@@ -95,7 +98,7 @@ class Vectors(Mark):
         past = context.past
         assert past is not None
         usual, free, shift, stretch, query = self.plan(
-            torch.cat([context.features, context.latent], -1)
+            torch.cat([CAUTION * context.features, context.latent], -1)
         ).split(self.sizes, -1)
         points = past.value[..., : self.dimensions]
         log_lag = (past.age + context.gap[:, None] + 1e-6).log()
@@ -103,7 +106,9 @@ class Vectors(Mark):
         attention = self.pair_out(nn.functional.silu(self.pair_in(pair) + query[:, None]))
         # It starts from Omori's law, by which the chance of being the parent falls as a power of the lag.
         near = (2 * attention[..., 0] - log_lag.clamp(min=-6.0) / 2 - 2).masked_fill(~past.present, -1e9)
-        log_scale = torch.cat([attention[..., 1:] - 3, stretch.unflatten(-1, (FREE, -1)) - 0.5], 1)
+        log_scale = torch.cat(
+            [attention[..., 1:] + self.facts["log_near"], stretch.unflatten(-1, (FREE, -1)) - 0.5], 1
+        )
         return KernelMixture(
             torch.cat([near, free - 2, usual], -1),
             torch.cat([points, self.free_centres + shift.unflatten(-1, (FREE, -1))], 1),
@@ -155,6 +160,13 @@ def _blocks(events: Events) -> np.ndarray:
     """Each event's sequence, with any that holds much of the data cut into stretches of time."""
     position = np.arange(len(events)) - np.searchsorted(events.sequence, events.sequence)
     return events.sequence * BLOCKS + position * BLOCKS // len(events)
+
+
+def _log_near(points: np.ndarray) -> float:
+    """The scale that attention starts from: how close to a recent event the closer events fall."""
+    lags = range(1, min(RECENT, len(points) - 1) + 1)
+    apart = [np.linalg.norm(points - np.roll(points, lag, 0), axis=1) for lag in lags] or [np.ones(1)]
+    return math.log(np.quantile(np.min(apart, axis=0), 0.4) / math.sqrt(points.shape[1]) + SMALLEST_SCALE)
 
 
 def _log_distance(distance: Tensor) -> Tensor:
