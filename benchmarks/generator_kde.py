@@ -39,7 +39,8 @@ def report(name: str, learner: str, n_sequences: int, seed: int) -> None:
     spent = time.process_time() - began
     gap = model.score(test) - truth.score(test)
     figures = [
-        f"truth {truth.log_likelihood(test):.4f}, model - truth {gap.mean():.4f} ± {gap.standard_error():.4f}",
+        f"truth {truth.log_likelihood(test):.4f}",
+        f"model - truth {gap.mean():.4f} ± {gap.standard_error():.4f}",
         f"time {gap.mean('time'):.4f}, marks {gap.mean('marks'):.4f}",
         f"error of f {relative_error(gap.time + gap.marks):.3f}",
     ]

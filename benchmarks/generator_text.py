@@ -15,6 +15,7 @@ from ceg.plots.maps import bounding_box, heat_map
 
 KEYWORDS = 10
 DAYS = 400
+BUSIEST = 1000  # A generated day is cut off at this many incidents.
 SHUFFLES = 20
 
 
@@ -33,7 +34,7 @@ def main(options: argparse.Namespace) -> None:
     if options.validation:
         train, test = train.split(0.2, by="sequence")
     model = ceg.fit(train, seed=options.seed, device=options.device)
-    generated, text = model.generate(DAYS, seed=options.seed), model.marks[-1]
+    generated, text = model.generate(DAYS, horizon=24, n_events=BUSIEST, seed=options.seed), model.marks[-1]
     box, rng = bounding_box(train, test), np.random.default_rng(0)
     real, made, seen = (text.tfidf(events).iloc[:, :KEYWORDS] for events in (test, generated, train))
 
@@ -54,6 +55,7 @@ def main(options: argparse.Namespace) -> None:
     )
     print(train, test, model.score(test), f"{len(model.training_log)} epochs", sep="\n")
     print(f"incidents a day: {len(test) / len(test.start):.0f} real, {len(generated) / DAYS:.0f} generated")
+    print(f"generated days that were cut off: {(generated.end < 24).sum()} of {DAYS}")
     print(pd.concat([table, table.mean().to_frame("mean").T]).round(3).to_string())
     if options.plot:
         grid = ceg.plots.keyword_maps(model, {"real": test, "generated": generated}, top=KEYWORDS)

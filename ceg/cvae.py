@@ -55,11 +55,13 @@ class CVAE(HistoryModel):
         return asked if self.given_latent is None else self.given_latent
 
     def learn(self, stream: Stream) -> dict[str, Any]:
-        return super().learn(stream) | {"knots": learn_knots(stream)}
+        facts = super().learn(stream)
+        day = 1.0 / self.unit if 1.0 in facts["timing"]["cycles"] else None
+        return facts | {"knots": learn_knots(stream, day)}
 
     def build(self) -> None:
         super().build()
-        self.decoder = HazardDecoder(self.facts["knots"], self.timing.decays, self.summary_width, self.latent)
+        self.decoder = HazardDecoder(self.facts["knots"], self.timing, self.summary_width, self.latent)
         if self.latent:
             width = 8 * self.latent
             self.prior_net = perceptron(self.summary_width, width, 2 * self.latent, quiet=True)
@@ -97,6 +99,9 @@ class CVAE(HistoryModel):
         """The encoder gives a correction to the prior, so that an unused latent costs nothing."""
         event = [self.timing.of_gap(observed.gap), *observed.embedded, observed.is_event[:, None]]
         correction = self.encoder_net(torch.cat([condition.summary, *event], -1))
+        if any(mark.latent for mark in self.marks):
+            # Such a mark pins the posterior down, and a prior that is tied to it could not move to meet it.
+            return _gaussian(correction)
         return _gaussian(self.prior_net(condition.summary) + correction)
 
     def loss(self, batch: Batch) -> Tensor:

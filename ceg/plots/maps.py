@@ -87,4 +87,4 @@ def _points(events: Events) -> np.ndarray:
 def _shade(ax: Axes, heat: np.ndarray, box: np.ndarray, number: int, hottest: float) -> None:
     shades = LinearSegmentedColormap.from_list("", ["white", colour(number)])
     norm = PowerNorm(0.5, 0.0, hottest or 1.0)
-    ax.imshow(heat.T, shades, norm, "auto", "bilinear", origin="lower", extent=tuple(box.ravel()))
+    ax.imshow(heat.T, shades, norm, aspect="auto", origin="lower", extent=tuple(box.ravel()))
