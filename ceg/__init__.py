@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bnphawkes.core import Events, InputError, read_events
-    from ceg import datasets, encoders, marks, plots
+    from ceg import baselines, datasets, encoders, marks, plots
     from ceg.cvae import CVAE
     from ceg.fitting import fit
     from ceg.kde import KDE
@@ -18,6 +18,7 @@ __all__ = [
     "EventModel",
     "Events",
     "InputError",
+    "baselines",
     "datasets",
     "encoders",
     "fit",
@@ -28,7 +29,7 @@ __all__ = [
 ]
 
 # Names load on first use, so that the command line answers --help without importing torch.
-_MODULES = ("datasets", "encoders", "marks", "plots")
+_MODULES = ("baselines", "datasets", "encoders", "marks", "plots")
 _HOMES = {
     "CVAE": "ceg.cvae",
     "KDE": "ceg.kde",

@@ -18,7 +18,18 @@ from ceg.schedule import Schedule
 from ceg.streams import Stream, make_stream
 from ceg.training import train
 
-LEARNERS = {"cvae": "ceg.cvae:CVAE", "kde": "ceg.kde:KDE"}
+LEARNERS = {
+    "cvae": "ceg.cvae:CVAE",
+    "kde": "ceg.kde:KDE",
+    "poisson": "ceg.baselines:Poisson",
+    "hawkes": "ceg.baselines:Hawkes",
+    "rmtpp": "ceg.baselines:RMTPP",
+    "neural-hawkes": "ceg.baselines:NeuralHawkes",
+    "fullynn": "ceg.baselines:FullyNN",
+    "etas": "ceg.baselines:ETAS",
+    "power-etas": "ceg.baselines:PowerETAS",
+    "dnsk": "ceg.baselines:DNSK",
+}
 FEWEST_GAPS = 4
 
 
