@@ -240,3 +240,9 @@ def test_any_pyro_distribution_can_be_a_settings_prior(events):
 def test_bad_settings_are_refused_by_name(events, attempt, cause):
     with pytest.raises(bh.InputError, match=cause):
         attempt(events)
+
+
+def test_the_franchise_predicts_better_when_users_differ():
+    events = bh.HawkesMixture(bh.priors.CRF(5.0, 0.7)).simulate(1500, users=20, seed=0, words=200)
+    models = {"crp": bh.HawkesMixture(bh.priors.CRP()), "crf": bh.HawkesMixture(bh.priors.CRF())}
+    assert bh.compare(models, events, draws=10).index[0] == "crf"
