@@ -1,17 +1,18 @@
 """Running chains side by side, with a progress bar, and stopping them all when one fails or on Ctrl-C."""
 
 import logging
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from numba.core import event
 
 T = TypeVar("T")
 Tick = Callable[[int], None]
+_WORKERS: ContextVar[int | None] = ContextVar("workers", default=None)
 
 
 class _Stopped(Exception):
@@ -36,7 +37,7 @@ event.register("numba:compile", _CompileNotice())
 
 
 @contextmanager
-def _bar(label: str, total: int, shown: bool | None) -> Iterator[Tick]:
+def bar(label: str, total: int, shown: bool | None) -> Iterator[Tick]:
     if shown is False:
         yield lambda amount: None
         return
@@ -50,12 +51,22 @@ def _bar(label: str, total: int, shown: bool | None) -> Iterator[Tick]:
         yield lambda amount: progress.advance(task, amount)
 
 
+@contextmanager
+def at_most(workers: int | None) -> Iterator[None]:
+    """Limit the threads of `side_by_side` for a while. By default it has one for each core."""
+    token = _WORKERS.set(workers)
+    try:
+        yield
+    finally:
+        _WORKERS.reset(token)
+
+
 def side_by_side(
     jobs: Sequence[Callable[[Tick], T]], label: str, total: int, progress: bool | None
 ) -> list[T]:
     """Run jobs on threads. Each is handed a function to call, often, with the work it has done."""
     stop = threading.Event()
-    with _bar(label, total, progress) as advance:
+    with bar(label, total, progress) as advance:
 
         def tick(amount: int) -> None:
             if stop.is_set():
@@ -63,7 +74,7 @@ def side_by_side(
             advance(amount)
 
         try:
-            return Parallel(min(len(jobs), os.cpu_count() or 1), require="sharedmem")(
+            return Parallel(min(len(jobs), _WORKERS.get() or cpu_count()), backend="threading")(
                 delayed(job)(tick) for job in jobs
             )
         finally:

@@ -28,7 +28,7 @@ HEADER = "header.json"
 def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` only once all of it is on disk."""
     target = Path(path).expanduser().resolve()
-    draft = target.parent / f".{secrets.token_hex(8)}.partial"
+    draft = target.parent / _draft_name(target, secrets.token_hex(8))
     try:
         file = draft.open("xb")
         try:
@@ -41,6 +41,17 @@ def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {one_line(error)}") from error
+
+
+def discard_drafts(path: str | os.PathLike[str]) -> None:
+    """Remove what was left by processes that were killed while they wrote to `path`."""
+    target = Path(path).expanduser().resolve()
+    for draft in target.parent.glob(_draft_name(target, "*")):
+        draft.unlink(missing_ok=True)
+
+
+def _draft_name(target: Path, token: str) -> str:
+    return f".{zlib.crc32(os.fsencode(target.name)):08x}-{token}.partial"
 
 
 def write_archive(

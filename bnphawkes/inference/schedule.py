@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from bnphawkes.core import InputError
 from bnphawkes.core.laws import Fixed
 from bnphawkes.inference.chain import Chain, ChainState
+from bnphawkes.inference.legs import Course, Step, cut
 from bnphawkes.models.history import History
 from bnphawkes.models.stream import Stream
 
@@ -79,25 +81,57 @@ def first_state(stream: Stream, options: Options, rng: np.random.Generator) -> C
     return ChainState.before_any_event(stream, np.array(values), rng)
 
 
+def course(stream: Stream, options: Options) -> Course:
+    """The bare filter's particles cannot be put down, so all its work is one leg."""
+    n_events, start = len(stream), partial(_start, stream, options)
+    if not options.moves:
+        return Course(stream, [[]], n_events, start, partial(_filter_all, stream, options))
+    steps = [Step(stop, rounds_at(stop)) for stop in stages(0, n_events)]
+    steps += [Step(n_events, WARM_UP), *[Step(n_events, 1, drawn=True)] * options.draws]
+    return Course(stream, cut(steps), work(n_events, options), start, partial(_follow, stream, options))
+
+
 def run_chain(
     stream: Stream, options: Options, seed: np.random.SeedSequence, tick: Callable[[int], None]
 ) -> Run:
-    chain = Chain(stream, first_state(stream, options, np.random.default_rng(seed)), options.particles, tick)
+    planned = course(stream, options)
+    return planned.finish(planned.start(np.random.default_rng(seed)), tick=tick)
+
+
+def _start(stream: Stream, options: Options, rng: np.random.Generator) -> Run:
+    return Run(first_state(stream, options, rng), [], np.zeros(0))
+
+
+def _filter_all(
+    stream: Stream, options: Options, run: Run, _: list[Step], tick: Callable[[int], None]
+) -> Run:
+    chain = Chain(stream, run.state, options.particles, tick)
     with chain.own_tracebacks():
-        if not options.moves:
-            chain.filter(len(stream))
-            chain.reach_end()
-            draws = chain.draw_particles(options.draws)
-            chain.collapse()
-            return Run(chain.state(), draws, np.full(options.draws, np.nan))
-        for stop in stages(0, len(stream)):
-            chain.filter(stop)
-            if stop == len(stream):
-                chain.reach_end()
-            chain.collapse()
-            chain.move(rounds_at(stop))
-        chain.move(WARM_UP)
-        return take_draws(chain, options.draws)
+        chain.filter(len(stream))
+        chain.reach_end()
+        draws = chain.draw_particles(options.draws)
+        chain.collapse()
+    return Run(chain.state(), draws, np.full(options.draws, np.nan))
+
+
+def _follow(
+    stream: Stream, options: Options, run: Run, steps: list[Step], tick: Callable[[int], None]
+) -> Run:
+    chain = Chain(stream, run.state, options.particles, tick)
+    draws, log_joint = list(run.draws), list(run.log_joint)
+    with chain.own_tracebacks():
+        for step in steps:
+            if chain.n_events < step.stop:
+                chain.filter(step.stop)
+                if step.stop == len(stream):
+                    chain.reach_end()
+                chain.collapse()
+            chain.move(step.rounds)
+            if step.drawn:
+                draws.append(chain.history())
+                log_joint.append(chain.log_joint())
+    chain.hyperparameters.sites.clear()  # They form a cycle, which would keep each leg's workspace alive.
+    return Run(chain.state(), draws, np.array(log_joint))
 
 
 def take_draws(chain: Chain, n_draws: int) -> Run:
