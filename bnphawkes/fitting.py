@@ -66,7 +66,7 @@ def fit(  # type: ignore[misc]
     if backend == "pyro":
         runs = [_run_pyro(model.program(events, seed), options, chain_seed) for chain_seed in seeds]
     else:
-        _refuse_what_the_engine_cannot_do(model, options)
+        refuse_what_the_engine_cannot_do(model, options)
         jobs = [partial(run_chain, stream, options, chain_seed) for chain_seed in seeds]
         runs = side_by_side(jobs, "Fitting", chains * work(len(stream), options), progress)
     return Posterior(events, stream, options, runs)
@@ -79,7 +79,7 @@ def settle_seed(seed: int | None) -> int:
     return int(np.random.default_rng().integers(2**63)) if seed is None else seed
 
 
-def _refuse_what_the_engine_cannot_do(model: HawkesMixture, options: Options) -> None:
+def refuse_what_the_engine_cannot_do(model: HawkesMixture, options: Options) -> None:
     if type(model).program is not HawkesMixture.program:
         raise InputError(f"{type(model).__name__} overrides `program`, which only backend='pyro' runs.")
     if options.moves and model.prior.franchise and not model.prior.exchangeable:

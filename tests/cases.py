@@ -12,8 +12,12 @@ from user_priors import Recency, Sticky
 from bnphawkes import marks, priors
 from bnphawkes.core import Events
 from bnphawkes.core.kernels import Exponential
+from bnphawkes.interactions.by_event.stream import as_stream
+from bnphawkes.interactions.model import InteractionHawkes
+from bnphawkes.interactions.network import prepare_network
 from bnphawkes.models.history import History
 from bnphawkes.models.mixture import HawkesMixture
+from bnphawkes.models.stream import prepare
 
 ROWS = (
     Event(0.4, "ann", "oak oak", "x", (0.1, 12.0)),
@@ -47,6 +51,11 @@ class Case:
     def exact(self):
         return oracle.solve(*self.nodes)
 
+    def stream(self):
+        if isinstance(self.model, InteractionHawkes):
+            return as_stream(prepare_network(self.model, self.events, 0))
+        return prepare(self.model, self.events, 0)
+
     def histories(self, stream, node=0):
         """Every history with its log joint, at one value of the learned hyperparameter."""
         world, _, value = self.nodes[node]
@@ -62,12 +71,12 @@ class Case:
 
 
 def events_of(world):
-    time, user, text, category, vector, sequence = zip(*world.events, strict=True)
+    time, user, text, category, vector, sequence, receiver = zip(*world.events, strict=True)
     start, end = (dict(enumerate(edge)) for edge in zip(*world.windows, strict=True))
     features = [v or (math.nan, math.nan) for v in vector] if world.gaussian else None
     return Events.from_arrays(
         time,
-        user=user,
+        **({"sender": user, "receiver": receiver} if world.receivers else {"user": user}),
         text=text,
         category=category,
         features=features,
@@ -82,13 +91,15 @@ def model_of(world, prior):
         return priors.Gamma(*rate) if isinstance(rate, tuple) else rate
 
     kinds = {marks.Words: world.words, marks.Categories: world.categories, marks.Gaussian: world.gaussian}
-    return HawkesMixture(
-        prior=prior,
-        kernel=Exponential(world.decays, law(world.weight)),
-        base_rate=law(world.base_rate),
-        marks=marks.Product(*(kind(*settings) for kind, settings in kinds.items() if settings)),
-        excitation="shared" if world.shared else "user",
-    )
+    settings = {
+        "prior": prior,
+        "kernel": Exponential(list(dict.fromkeys(world.decays)), law(world.weight)),
+        "base_rate": law(world.base_rate),
+        "marks": marks.Product(*(kind(*settings) for kind, settings in kinds.items() if settings)),
+    }
+    if world.receivers:
+        return InteractionHawkes(**settings, membership="event", receiver_smoothing=world.receivers)
+    return HawkesMixture(**settings, excitation="shared" if world.shared else "user")
 
 
 def case(package_prior=None, **changes):
@@ -98,9 +109,9 @@ def case(package_prior=None, **changes):
     )
 
 
-def learning(name, package_prior, changes):
+def learning(name, package_prior, changes, **fixed):
     """A case whose hyperparameter `name` is LEARNED. `changes(value)` says where it goes in the world."""
-    short = replace(PLAIN, events=ROWS[:5])
+    short = replace(PLAIN, **{"events": ROWS[:5]} | fixed)
     quadrature = oracle.gamma_quadrature(LEARNED.shape, LEARNED.rate)
     nodes = tuple((replace(short, **changes(value)), mass, value) for value, mass in quadrature)
     model = model_of(replace(short, **changes(LEARNED)), package_prior)
@@ -142,4 +153,24 @@ CASES = {
     ),
     "learned_memory": learning("memory", Recency(0.6, LEARNED), lambda x: {"prior": oracle.recency(0.6, x)}),
     "learned_smoothing": learning("words_smoothing", priors.CRP(1.2), lambda x: {"words": (WORDS[0], x)}),
+}
+
+MESSAGES = (
+    Event(0.4, "ann", "oak", receiver="bob"),
+    Event(0.7, "bob", "elm", receiver="ann"),
+    Event(1.1, "ann", "oak", receiver="bob"),
+    Event(1.1, "ann", "", receiver="bob"),
+    Event(1.6, "bob", "ash", receiver="cat"),
+    Event(1.9, "bob", "elm", receiver="ann"),
+)
+PAIRS = {"events": MESSAGES, "decays": (1.5, 1.5), "receivers": 0.3, "words": None}
+FEW_PAIRS = PAIRS | {"events": MESSAGES[:3] + MESSAGES[4:5], "words": WORDS}
+PAIR_CASES = {
+    "pairs_crp": case(**PAIRS | {"words": WORDS}),
+    "pairs_two_decays": case(**PAIRS | {"decays": (2.5, 0.6) * 2, "events": MESSAGES[:3] + MESSAGES[4:]}),
+    "pairs_crf": case(priors.CRF(1.2, 0.8), **PAIRS, **FRANCHISE),
+    "pairs_vanishing": case(priors.Vanishing(), prior=oracle.vanishing, **PAIRS),
+    "pairs_nested_crf": case(priors.NestedCRF(2, 1.2, 0.8), depth=2, **FEW_PAIRS, **FRANCHISE),
+    "pairs_sticky": case(Sticky(1.2, 3.0), prior=oracle.sticky(1.2, 3.0), **PAIRS),
+    "pairs_learned": learning("receiver_smoothing", priors.CRP(1.2), lambda x: {"receivers": x}, **FEW_PAIRS),
 }

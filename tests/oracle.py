@@ -23,6 +23,7 @@ class Event(NamedTuple):
     category: str | None = None
     vector: tuple | None = None
     sequence: int = 0
+    receiver: str | None = None
 
 
 class Guest(NamedTuple):
@@ -143,11 +144,19 @@ class World:
     words: tuple | None = None  # (vocabulary, smoothing)
     categories: tuple | None = None  # (vocabulary, smoothing)
     gaussian: tuple | None = None  # (spread, strength)
+    receivers: float | None = None  # their smoothing, if events have them; `decays` then come twice
 
 
-def excites(world, i, k):
-    """Whether event i can trigger the later event k."""
+def excites(world, i, k, decay):
+    """Whether event i can trigger the later event k through this decay."""
     first, second = world.events[i], world.events[k]
+    if world.receivers:
+        ends = (first.user, first.receiver)[:: 1 if decay < len(world.decays) / 2 else -1]
+        return (
+            first.sequence == second.sequence
+            and first.time < second.time
+            and ends == (second.user, second.receiver)
+        )
     return first.sequence == second.sequence and (world.shared or first.user == second.user)
 
 
@@ -161,8 +170,8 @@ def latents(world, past=None):
     own = tuple(k * world.depth + level + 1 for level in range(world.depth))
     steps = [
         (decay, path, (0,) * world.depth)
-        for path in sorted({past.path[i] for i in range(k) if excites(world, i, k)})
         for decay in range(len(world.decays))
+        for path in sorted({past.path[i] for i in range(k) if excites(world, i, k, decay)})
     ]
     mine = [
         i for i in range(k) if past.cause[i] == EXOGENOUS and world.events[i].user == world.events[k].user
@@ -189,13 +198,17 @@ def seating_probability(world, latent):
     return math.prod(map(world.prior, restaurants.values()))
 
 
+def everyone(world):
+    return {event.user for event in world.events} | {event.receiver for event in world.events} - {None}
+
+
 @cache
 def exogenous_density(world, exogenous):
     users, length = [event.user for event in world.events], sum(end - start for start, end in world.windows)
     n_users, rate = len(set(users)), world.base_rate
     if not world.shared:
         return math.prod(
-            poisson_gamma(sum(users[i] == u for i in exogenous), length, rate) for u in set(users)
+            poisson_gamma(sum(users[i] == u for i in exogenous), length, rate) for u in everyone(world)
         )
     if isinstance(rate, tuple):
         shares = dirichlet_multinomial(users, n_users, rate[0])
@@ -210,7 +223,7 @@ def excitation_density(world, members, causes):
     for j, decay in enumerate(world.decays):
         children = [k for k, cause in zip(members, causes, strict=True) if cause == j]
         for k in children:
-            lags = [events[k].time - events[i].time for i in members if i < k and excites(world, i, k)]
+            lags = [events[k].time - events[i].time for i in members if i < k and excites(world, i, k, j)]
             density *= sum(decay * math.exp(-decay * lag) for lag in lags)
         left = [world.windows[events[i].sequence][1] - events[i].time for i in members]
         density *= poisson_gamma(len(children), sum(1 - math.exp(-decay * t) for t in left), world.weight)
@@ -222,6 +235,9 @@ def timing_density(world, latent):
     for pattern in set(latent.path):
         members = tuple(i for i, path in enumerate(latent.path) if path == pattern)
         density *= excitation_density(world, members, tuple(latent.cause[i] for i in members))
+        if world.receivers:
+            drawn = [world.events[i].receiver for i in members if latent.cause[i] == EXOGENOUS]
+            density *= dirichlet_multinomial(drawn, len(everyone(world)), world.receivers)
     return density
 
 

@@ -2,9 +2,9 @@
 
 import itertools
 
+import cases
 import numpy as np
 import pytest
-from cases import CASES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,15 +13,15 @@ from bnphawkes.inference import moves, particles
 from bnphawkes.inference.chain import Chain, ChainState
 from bnphawkes.inference.forest import grow_forest
 from bnphawkes.inference.resampling import resample
-from bnphawkes.models.stream import prepare
 
 # Each comparison raises a false alarm about once in 150,000 seeds.
 STANDARD_ERRORS = 4.5
+CASES = cases.CASES | cases.PAIR_CASES
 FIXED = [name for name, case in CASES.items() if not case.learned]
 
 
 def new_chain(case, n_particles=4, history=None):
-    stream, rng = prepare(case.model, case.events, 0), np.random.default_rng(1)
+    stream, rng = case.stream(), np.random.default_rng(1)
     state = ChainState.before_any_event(
         stream, np.array([law.centre for law in stream.hyperparameters.values()]), rng
     )
@@ -119,7 +119,7 @@ def test_filter_converges_with_many_particles(name):
     assert found.mean(axis=0) == pytest.approx(exact_features(case), abs=0.03)
 
 
-@pytest.mark.parametrize("name", ["crp", "crf", "nested_crp", "recency", "sequences"])
+@pytest.mark.parametrize("name", ["crp", "crf", "nested_crp", "recency", "sequences", "pairs_crf"])
 def test_filter_with_moves_between_events_is_unbiased(name):
     case, chain = CASES[name], new_chain(CASES[name])
 
@@ -176,10 +176,13 @@ def tables(chain):
     ("move", "name"),
     [
         *itertools.product(
-            [split_merge], ["crp", "pitman_yor", "crf", "nested_crf", "recency", "product", "no_marks"]
+            [split_merge],
+            ["crp", "pitman_yor", "crf", "nested_crf", "recency", "product", "no_marks", "pairs_crf"],
         ),
-        *itertools.product([regraft], ["nested_crp", "nested_crf", "nested_deep", "nested_product"]),
-        *itertools.product([tables], ["crf", "nested_crf"]),
+        *itertools.product(
+            [regraft], ["nested_crp", "nested_crf", "nested_deep", "nested_product", "pairs_nested_crf"]
+        ),
+        *itertools.product([tables], ["crf", "nested_crf", "pairs_crf"]),
     ],
 )
 def test_each_large_move_keeps_the_posterior(move, name):
@@ -212,7 +215,7 @@ def test_hyperparameters_reach_their_posterior(name):
 @pytest.mark.parametrize("name", CASES)
 def test_log_joint_is_the_enumerated_one(name):
     case = CASES[name]
-    histories = list(itertools.islice(case.histories(prepare(case.model, case.events, 0)), 0, 5000, 211))
+    histories = list(itertools.islice(case.histories(case.stream()), 0, 5000, 211))
     for history, log_joint in histories:
         chain = new_chain(case, history=history)
         chain.reach_end()

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from bnphawkes.core.compiled import Callback, callback
+from bnphawkes.core.counts import empty_counts
 from bnphawkes.inference.capacity import Capacity, words_of
-from bnphawkes.inference.counts import empty_counts
 from bnphawkes.inference.rates import Rates
 from bnphawkes.inference.topics import SINKS, Topics
 from bnphawkes.inference.traces import empty_traces
@@ -29,6 +29,10 @@ def empty_workspace(stream: Stream, capacity: Capacity | None = None) -> Workspa
     if not prior.exchangeable:
         judge = prior.open_room(*blank)
         judge.path, judge.table, judge.settings = room.path, room.table, room.settings
+    if stream.pairs:
+        for own in {room, judge}:
+            own.receiver = stream.pairs.receiver
+            own.received = empty_counts(np.bincount(own.receiver, minlength=capacity.users))
     entries = np.repeat(np.arange(len(capacity.channels), dtype=np.int32), capacity.channels)
     labels = len(room.customers)
     space = Workspace(
@@ -38,7 +42,7 @@ def empty_workspace(stream: Stream, capacity: Capacity | None = None) -> Workspa
         exchangeable=prior.exchangeable,
         topics=_empty_topics(stream.items, prior.depth, labels, capacity),
         rates=_empty_rates(stream, labels, capacity),
-        traces=empty_traces(np.zeros(len(entries)), entries, stream.decays),
+        traces=empty_traces(np.zeros(len(entries)), entries, stream.decays, stream.side),
         log_constant=np.zeros(0),
         **{name: np.zeros(labels, np.int32) for name in ("choice_node", "choice_entry")},
         **{name: np.zeros(labels) for name in ("choice_base", "choice_weight", "likelihood")},

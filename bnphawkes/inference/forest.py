@@ -27,7 +27,7 @@ class Forest(Struct):
     by_channel: Ints  # the absorbed events, sorted by channel and then time
     runs: Ints  # the same, sorted by pattern first
     run_start: Ints  # [place in runs]
-    mass: FloatTable  # [place in runs, decay] the run's trace just after that event
+    mass: FloatTable  # [place in runs, decay] the run's trace just after that event; for pairs, by side
 
 
 def empty_forest(n_events: int, n_decays: int) -> Forest:
@@ -78,7 +78,7 @@ def _weigh_runs(space: Workspace, forest: Forest) -> None:
     """Sort the events into runs of one pattern and channel, and follow each run's trace."""
     _sort_into_runs(space, forest)
     rates, channel = space.rates, space.traces.channel
-    previous = forest.runs[0]
+    previous, side, half = forest.runs[0], space.traces.side, len(rates.decays) // 2
     for place in range(space.n_events):
         event = forest.runs[place]
         follows = place > 0 and channel[event] == channel[previous]
@@ -86,10 +86,21 @@ def _weigh_runs(space: Workspace, forest: Forest) -> None:
         forest.run_start[place] = forest.run_start[place - 1] if follows else place
         lag = rates.time[event] - rates.time[previous]
         for decay, rate in enumerate(rates.decays):
-            forest.mass[place, decay] = 1.0 + (
-                forest.mass[place - 1, decay] * survives(rate * lag) if follows else 0.0
-            )
+            earlier = forest.mass[place - 1, decay] * survives(rate * lag) if follows else 0.0
+            forest.mass[place, decay] = earlier + (len(side) == 0 or decay // half == side[event])
         previous = event
+
+
+@inner
+def _source(space: Workspace, forest: Forest, place: int) -> tuple[int, int]:
+    """The place and the column of `mass` that hold all that could have triggered an event by its cause."""
+    rates, side, event = space.rates, space.traces.side, forest.runs[place]
+    last, column = place - 1, rates.cause[event] + 0
+    if len(side):
+        column = (column + side[event] * (len(rates.decays) // 2)) % len(rates.decays)
+        while last > forest.run_start[place] and rates.time[forest.runs[last]] == rates.time[event]:
+            last -= 1
+    return last, column
 
 
 @compiled
@@ -103,8 +114,9 @@ def log_lags(space: Workspace, forest: Forest) -> float:
         if cause == EXOGENOUS:
             total += math.log(rates.pace[event])
         else:
-            lag = rates.time[event] - rates.time[forest.runs[place - 1]]
-            total += math.log(rates.decays[cause] * forest.mass[place - 1, cause]) - rates.decays[cause] * lag
+            last, column = _source(space, forest, place)
+            lag = rates.time[event] - rates.time[forest.runs[last]]
+            total += math.log(rates.decays[cause] * forest.mass[last, column]) - rates.decays[cause] * lag
     return total
 
 
@@ -134,9 +146,8 @@ def grow_forest(space: Workspace, forest: Forest, rng: Generator) -> None:
     for place in range(space.n_events):
         event, parent = forest.runs[place], NO_PARENT
         if space.rates.cause[event] != EXOGENOUS:
-            parent = _draw_parent(
-                space, forest, forest.run_start[place], place - 1, space.rates.cause[event], rng
-            )
+            last, column = _source(space, forest, place)
+            parent = _draw_parent(space, forest, forest.run_start[place], last, column, rng)
         forest.parent[event] = parent
     _lay_out(forest, space.n_events)
 

@@ -55,6 +55,7 @@ class Hyperparameters:
                 _Site(partial(topics.settings.__setitem__, i), self._vectors)
                 for i in range(len(topics.settings))
             ),
+            *([_Site(self._write_receiver_smoothing, self._seating)] if stream.pairs else []),
         ]
         self._tallies: tuple[np.ndarray, np.ndarray] | None = None
         for site, value in zip(self.sites, self.values, strict=True):
@@ -96,6 +97,9 @@ class Hyperparameters:
             + hyperpriors
             + space.log_constant[: space.n_events].sum()
         )
+
+    def _write_receiver_smoothing(self, value: float) -> None:
+        self.space.room.receiver_smoothing = self.space.judge.receiver_smoothing = value
 
     def _nodes(self) -> np.ndarray:
         room = self.space.room

@@ -114,6 +114,14 @@ def draw(feed: Feed, stream: Stream, options: Options, chains: list[Chain]) -> l
     return side_by_side(jobs, "Drawing", len(jobs) * sweeps * len(stream), None)
 
 
+def catch_up(stream: Stream, state: ChainState, options: Options, tick: Tick) -> Run:
+    """Take a chain through the rest of the stream in one go, and draw."""
+    due = due_stages(len(state.history.cause), len(stream), options)
+    chain = Chain(stream, _run_stages(stream, state, options, due, tick), options.particles, tick)
+    _take_batch(chain, len(stream))
+    return _finish(stream, chain.state(), options, tick)
+
+
 def _finish(stream: Stream, state: ChainState, options: Options, tick: Tick) -> Run:
     chain = Chain(stream, state, options.particles, tick)
     with chain.own_tracebacks():

@@ -21,7 +21,7 @@ from bnphawkes.core.compiled import (
     compiled,
     inner,
 )
-from bnphawkes.inference.counts import COUNT, TOPIC, Counts, add_count, count_of
+from bnphawkes.core.counts import COUNT, TOPIC, Counts, add_count, count_of
 from bnphawkes.marks.base import LOG_MARGINAL
 from bnphawkes.marks.items import LEVEL_PRIOR, VECTOR
 

@@ -2,11 +2,14 @@
 
 A channel's trace for pattern k and decay j is Σ exp(-β_j (t - t_i)) over its events in k. It is
 dropped once it falls below `TOLERANCE`, so that an event's cost does not grow with the history.
+
+If the channel is a pair, the decays come twice: for the events that went the same way as the present
+one, and for those that went the other way. Events at one time then do not excite each other.
 """
 
 import numpy as np
 
-from bnphawkes.core.compiled import Floats, FloatTable, Ints, Longs, Struct, inner
+from bnphawkes.core.compiled import Bytes, Floats, FloatTable, Ints, Longs, Struct, inner
 from bnphawkes.inference.rates import survives
 
 TOLERANCE = 1e-6
@@ -25,9 +28,13 @@ class Traces(Struct):
     pattern: Ints  # [entry]
     trace: FloatTable  # [entry, decay]
     factor: Floats  # [decay] scratch
+    # Empty unless channels are pairs.
+    side: Bytes  # [event] which way it goes, 0 or 1
+    facing: Bytes  # [channel] the side that its traces are for
+    tied: FloatTable  # [entry, same way or other way] events at the stamp, which are yet to join the trace
 
 
-def empty_traces(time: np.ndarray, channel: np.ndarray, decays: np.ndarray) -> Traces:
+def empty_traces(time: np.ndarray, channel: np.ndarray, decays: np.ndarray, side: np.ndarray) -> Traces:
     sizes = np.bincount(channel)
     first = np.cumsum(sizes) - sizes
     return Traces(
@@ -41,6 +48,9 @@ def empty_traces(time: np.ndarray, channel: np.ndarray, decays: np.ndarray) -> T
         pattern=np.zeros(len(time), np.int32),
         trace=np.zeros((len(time), len(decays))),
         factor=np.zeros(len(decays)),
+        side=side,
+        facing=np.zeros(len(sizes) if len(side) else 0),
+        tied=np.zeros((len(time) if len(side) else 0, 2)),
     )
 
 
@@ -51,6 +61,12 @@ def rewind(traces: Traces) -> None:
 
 @inner
 def _drop(traces: Traces, channel: int, entry: int) -> None:
+    """Drop an entry whose trace is spent, unless it still excites its pair in another way."""
+    if len(traces.side):
+        tied, last = traces.tied, traces.stop[channel] - 1
+        if traces.trace[entry, traces.slowest + len(traces.decays) // 2] + tied[entry].sum() >= TOLERANCE:
+            return
+        tied[entry, 0], tied[entry, 1] = tied[last, 0], tied[last, 1]
     last = traces.stop[channel] = traces.stop[channel] - 1
     traces.pattern[entry] = traces.pattern[last]
     for decay in range(len(traces.decays)):
@@ -58,8 +74,29 @@ def _drop(traces: Traces, channel: int, entry: int) -> None:
 
 
 @inner
+def _turn_to(traces: Traces, event: int) -> None:
+    """Make a pair's traces face an event's way, and if it is later let the tied events join them."""
+    channel, trace, tied, half = traces.channel[event], traces.trace, traces.tied, len(traces.decays) // 2
+    for entry in range(traces.first[channel], traces.stop[channel]):
+        if traces.time[event] > traces.stamp[channel]:
+            for decay in range(2 * half):
+                trace[entry, decay] += tied[entry, decay // half]
+            tied[entry, 0] = tied[entry, 1] = 0.0
+        if traces.side[event] != traces.facing[channel]:
+            for decay in range(half):
+                trace[entry, decay], trace[entry, decay + half] = (
+                    trace[entry, decay + half],
+                    trace[entry, decay],
+                )
+            tied[entry, 0], tied[entry, 1] = tied[entry, 1], tied[entry, 0]
+    traces.facing[channel] = traces.side[event]
+
+
+@inner
 def fade(traces: Traces, event: int) -> None:
     """Bring the traces of an event's channel up to its time."""
+    if len(traces.side):
+        _turn_to(traces, event)
     channel, factor, trace = traces.channel[event], traces.factor, traces.trace
     for decay in range(len(factor)):
         factor[decay] = survives(traces.decays[decay] * (traces.time[event] - traces.stamp[channel]))
@@ -92,8 +129,14 @@ def excite(traces: Traces, event: int, pattern: int, amount: float) -> None:
         traces.stop[channel] += 1
         traces.pattern[entry] = pattern
         traces.trace[entry] = 0.0
-    lag = traces.stamp[channel] - traces.time[event]
-    for decay in range(len(traces.decays)):
+        if len(traces.side):
+            traces.tied[entry] = 0.0
+    lag, first, stop = traces.stamp[channel] - traces.time[event], 0, len(traces.decays)
+    if len(traces.side):
+        way, half = traces.side[event] ^ traces.facing[channel], len(traces.decays) // 2
+        first, stop = way * half, way * half + half * (lag > 0.0)
+        traces.tied[entry, way] = max(traces.tied[entry, way] + amount * (lag <= 0.0), 0.0)
+    for decay in range(first, stop):
         change = amount * survives(traces.decays[decay] * lag) if lag > 0.0 else amount
         traces.trace[entry, decay] = max(traces.trace[entry, decay] + change, 0.0)
     if traces.trace[entry, traces.slowest] < TOLERANCE:

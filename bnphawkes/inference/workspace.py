@@ -124,6 +124,8 @@ def list_choices(space: Workspace, event: int) -> float:
     for choice in range(count):
         weights[choice] = base[choice] = base[choice] * total
         entries[choice] = ABSENT
+    if len(space.room.receiver):
+        total = base[:count].sum()
     channel = traces.channel[event]
     for entry in range(traces.first[channel], traces.stop[channel]):
         pattern, intensity = traces.pattern[entry], 0.0

@@ -2,6 +2,7 @@
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.inference.schedule import Options, default_draws
+from bnphawkes.interactions.by_event.posterior import EventPosterior
 from bnphawkes.interactions.by_node.posterior import NodePosterior
 from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.interactions.network import prepare_network
@@ -30,4 +31,6 @@ def fit_interactions(
     network = prepare_network(model, events, seed)
     draws = min(default_draws(len(network.contacts)), MOST_DEFAULT_DRAWS) if draws is None else draws
     options = Options(8 if particles is None else particles, chains, draws, moves)
-    return NodePosterior.fit(events, network, options, seed, progress)
+    return (NodePosterior if model.membership == "node" else EventPosterior).fit(
+        events, network, options, seed, progress
+    )

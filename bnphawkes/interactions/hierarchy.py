@@ -9,6 +9,7 @@ import numpy as np
 from bnphawkes.posterior.consensus import compact
 
 MODULAR = 0.3  # the usual threshold of modularity for a network to have communities
+MOST_MERGED = 500  # with more blocks than this, as under the vanishing prior, there is one level
 
 
 def _mixing(labels: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -29,8 +30,10 @@ def dendrogram(blocks: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
     Each step merges the two that have the most links for their degrees.
     """
+    levels = [np.arange(len(np.unique(blocks)))]
+    if len(levels[0]) > MOST_MERGED:
+        return np.array(levels)
     mixing = _mixing(compact(blocks), ends)
-    levels = [np.arange(len(mixing))]
     while len(alive := np.unique(levels[-1])) > 1:
         degree = mixing.sum(axis=1)[alive] + 1e-300
         affinity = mixing[np.ix_(alive, alive)] / degree[:, None] / degree

@@ -11,10 +11,10 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.core.laws import Fixed, Gamma, Law, LogNormal
 from bnphawkes.interactions.contacts import Contacts, first_contacts
 from bnphawkes.interactions.links import Links
-from bnphawkes.interactions.model import InteractionHawkes
+from bnphawkes.interactions.model import NO_MARKS, InteractionHawkes
 from bnphawkes.interactions.spillover import spillover_traces
-from bnphawkes.marks.items import marks_for
-from bnphawkes.models.stream import shape_and_mean, weight_laws
+from bnphawkes.marks.items import Items, encode, marks_for
+from bnphawkes.models.stream import base_laws, shape_and_mean, weight_laws
 from bnphawkes.models.time_scales import MAX_DECAYS
 from bnphawkes.priors.room import Room
 
@@ -33,6 +33,7 @@ class Network:
     rate_laws: dict[
         str, Law
     ]  # activity_shape, base_shape, weight_shape, each cause's mean, then any spillover
+    items: Items | None = None  # under membership by event, whose `rate_laws` are those of a `Stream`
 
     @property
     def hyperparameters(self) -> dict[str, Law]:
@@ -119,15 +120,32 @@ class Draw:
 
 def prepare_network(model: InteractionHawkes, events: Events, seed: int | None) -> Network:
     contacts = first_contacts(events, np.random.default_rng(seed))
-    if (marks_for(events) if model.marks is None else model.marks).parts:
-        raise InputError("membership='node' does not model marks; set them aside with marks=NoMarks().")
-    links, n_nodes = Links.of(contacts), len(contacts.nodes)
+    marks, links, n_nodes = (
+        marks_for(events) if model.marks is None else model.marks,
+        Links.of(contacts),
+        len(contacts.nodes),
+    )
     decays = pair_decays(model, contacts, links)
+    weights = weight_laws(model.kernel.weight, links.sides * len(decays))
+    if model.membership == "event":
+        if not contacts.directed:
+            raise InputError(
+                "membership='event' needs a sender for each event, so it cannot fit undirected ones."
+            )
+        laws = base_laws(model.base_rate, 2 * len(links.ends) / (n_nodes * contacts.end), 1) | weights
+        return Network(
+            model,
+            contacts,
+            decays,
+            laws,
+            encode(marks, events.take(contacts.order), np.arange(len(contacts))),
+        )
+    if marks.parts:
+        raise InputError(NO_MARKS)
     first_contact_rate = len(links.ends) / (n_nodes * (n_nodes - 1) * links.sides / 2 * contacts.end)
     base: tuple[Law, ...] = BASE_SHAPE, LogNormal(math.log(first_contact_rate), 1.5)
     if model.base_rate is not None:
         base = tuple(map(Fixed, shape_and_mean(model.base_rate)))
-    weights = weight_laws(model.kernel.weight, links.sides * len(decays))
     if model.kernel.weight is None:
         weights["weight_shape"] = WEIGHT_SHAPE
     laws = {

@@ -81,6 +81,7 @@ def blocks(post: InteractionPosterior, value: str, level: int | None, top: int, 
     lineage = pd.concat([post.communities_at(each) for each in post.levels.index], axis=1, ignore_index=True)
     by_lineage = post.communities_at(level)[lineage.sort_values(list(lineage)).index].unique()
     sizes = sizes[[own for own in by_lineage if own in sizes]]
+    table = table[table.index.to_frame().isin(list(sizes.index)).all(axis=1)]
     matrix = table[value].unstack().reindex(index=sizes.index, columns=sizes.index).to_numpy(float)
     if not post.contacts.directed:
         matrix = np.fmax(matrix, matrix.T)

@@ -77,9 +77,15 @@ class InteractionPosterior(ABC):
 
     @abstractmethod
     def _score(
-        self, events: Events, contacts: Contacts, frozen: bool, starts: int, progress: bool | None
+        self,
+        events: Events,
+        contacts: Contacts,
+        frozen: bool,
+        starts: int,
+        to_end: bool,
+        progress: bool | None,
     ) -> Scores:
-        """The scores of the contacts that follow those fitted, in their order, then of the silence after."""
+        """The scores of the contacts that follow those fitted, in their order."""
 
     @abstractmethod
     def _extended(self, events: Events, contacts: Contacts, progress: bool | None) -> Self: ...
@@ -104,6 +110,11 @@ class InteractionPosterior(ABC):
     def reference(self) -> Any:
         """The draw that the others are aligned to: the last of the chain that fits best."""
         return max(self.runs, key=lambda run: np.nan_to_num(run.log_joint.mean())).draws[-1]
+
+    def _paths_to(self, leaves: np.ndarray) -> np.ndarray:
+        """[leaf, level] in the reference's tree."""
+        labels, member = np.unique(self.reference.pattern, return_index=True)
+        return self.reference.path[member[np.searchsorted(labels, leaves)]]
 
     @property
     def set_aside(self) -> np.ndarray:
@@ -154,11 +165,16 @@ class InteractionPosterior(ABC):
         labels = self.naming.labels if level == self.level else by_size(self._labels_at(level))
         return pd.Series(labels, self.nodes, name="community", copy=True)
 
+    def _community_of(self, n_labels: int, level: int | None) -> np.ndarray:
+        """[label of the finest level] its community; -1 for a pattern that is no node's main one."""
+        community = np.full(n_labels, -1)
+        community[self.paths[:, -1]] = self.communities_at(level)
+        return community
+
     def shares(self, level: int | None = None) -> pd.Series:
         """Each (node, community)'s share of the draws, or under membership by event, of the node's events."""
         (node, block), blocks = self.votes(), self.paths[:, -1]
-        community = np.full(max(block.max(), blocks.max()) + 1, -1)  # for what is no node's main community
-        community[blocks] = self.communities_at(level)
+        community = self._community_of(max(block.max(), blocks.max()) + 1, level)
         counts = pd.DataFrame({"node": node, "community": community[block]}).groupby("node")["community"]
         shares = counts.value_counts(normalize=True).rename("share")
         return shares.rename(index=dict(enumerate(self.contacts.nodes)), level="node")
@@ -212,9 +228,8 @@ class InteractionPosterior(ABC):
         parts, rows = np.zeros((2, len(later))), contacts.order[len(self.contacts) :] - len(self.events)
         if len(rows) == 0:
             return Scores(*parts)
-        found = self._score(events, contacts, frozen, starts, progress)
-        parts[:, rows] = found.time[:-1], found.marks[:-1]
-        parts[0, rows[-1]] += found.time[-1] * later.end_given
+        found = self._score(events, contacts, frozen, starts, later.end_given, progress)
+        parts[:, rows] = found.time, found.marks
         return Scores(parts[0], parts[1], found.sampler_error)
 
     def update(self, later: Events, *, progress: bool | None = False) -> Self:

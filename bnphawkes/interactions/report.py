@@ -9,6 +9,7 @@ from markupsafe import Markup
 from bnphawkes.core.display import counted
 from bnphawkes.core.pages import facts, figure, note, table, write_page
 from bnphawkes.diagnostics import Diagnosis
+from bnphawkes.interactions.by_event.posterior import EventPosterior
 from bnphawkes.interactions.posterior import InteractionPosterior
 from bnphawkes.report.diagnostics import diagnostics_section, replicas_for
 
@@ -53,6 +54,11 @@ def fit_sections(post: InteractionPosterior, diagnosis: Diagnosis) -> dict[str, 
     return {
         "Graph": [figure(post.plot_graph(), "Who contacts whom. A node's area follows its events.")],
         "Communities": [table(community_table(post).head(MOST_ROWS))],
+        **(
+            {"Patterns": [table(post.patterns.head(MOST_ROWS).reset_index())]}
+            if isinstance(post, EventPosterior)
+            else {}
+        ),
         "Blocks": [
             figure(post.plot_blocks(), "How often contacts start. A blank cell has had no event."),
             figure(post.plot_blocks(timing), f"The {timing} of each block."),

@@ -8,18 +8,22 @@ import pandas as pd
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.compiled import Generator, compiled
-from bnphawkes.core.laws import Gamma, as_number
+from bnphawkes.core.laws import Gamma, Law, as_number
 from bnphawkes.core.thinning import EVENT_LIMIT
+from bnphawkes.interactions.branching import RECEIVER, ROW, SENDER, Branched
 from bnphawkes.interactions.by_node.rates import BlockRates, Layout
 from bnphawkes.interactions.model import InteractionHawkes
-from bnphawkes.interactions.rates import gamma_posterior
+from bnphawkes.interactions.rates import Kernels, gamma_posterior
 from bnphawkes.models.cascades import NO_PARENT, draw_seat
-from bnphawkes.models.mark_draws import draw_settings
-from bnphawkes.models.simulation import BRANCHING_RATIO, DECAYS, check_counts
+from bnphawkes.models.mark_draws import Sizes, draw_marks, draw_settings, draw_tokens
+from bnphawkes.models.simulation import BASE_RATE as SENDING_RATE
+from bnphawkes.models.simulation import BRANCHING_RATIO, DECAYS, arrival_times, check_counts
 from bnphawkes.models.stream import shape_and_mean
 from bnphawkes.priors.room import Room
 
 BASE_RATE = Gamma(0.5, 50.0)
+MARK_SIZES = Sizes(words=1000, text_length=10, categories=10, dimensions=None)
+_SPARE = 4  # times as many arrivals as events, since one that draws its own sender goes unrecorded
 
 
 def simulate(
@@ -40,7 +44,8 @@ def simulate(
     A setting that has a prior is drawn from it. Of those left out, base rates are near 0.01, the decays
     are 5 and 1, branching ratios are near 0.5, and there is no spillover. The events' `extra` holds the
     truth: `exogenous`, `parent` (a row, or -1), `sender_community` and `receiver_community`, and under a
-    nested prior `sender_level_1` and so on.
+    nested prior `sender_level_1` and so on. Under membership="event" a node sends about 0.1 events
+    per unit of time, and the truth is each event's `pattern`.
 
     Args:
         n_events, horizon: Stop at the first of them. Without `n_events`, passing `max_events` is an error.
@@ -53,51 +58,120 @@ def simulate(
         raise InputError("Say when to stop: give n_events, horizon or both.")
     check_counts(n_events=n_events, nodes=nodes, max_events=max_events)
     end, rng = math.inf if horizon is None else as_number(horizon, "horizon"), np.random.default_rng(seed)
-    path = _draw_paths(model, nodes, rng) if communities is None else _planted(communities)
-    if len(path) < 2:
+    limit = n_events or max_events
+    if (nodes if communities is None else np.size(communities)) < 2:
         raise InputError("An interaction needs two nodes at least.")
     if communities is None and not (base_rates is None and weights is None):
         raise InputError("base_rates and weights are given by community, so they need communities=.")
-    shape = model.activity_shape.draw(rng) if model.activity_shape else model.activity_law.centre
-    activity = gamma_posterior(shape, 1.0, np.zeros(len(path)), np.zeros(len(path)), rng)
-    rates = _draw_rates(model, Layout(path, activity, directed), base_rates, weights, rng)
-    if not rates.total_base > 0.0:
-        raise InputError("The base rates are too near zero for any event to happen.")
-    drawn = rates.from_rest(end, n_events or max_events, rng)
+    if model.membership == "node":
+        path = (
+            _draw_paths(model, np.arange(nodes), np.zeros(nodes), nodes, rng)
+            if communities is None
+            else _planted(communities)
+        )
+        kernels, drawn, columns = _by_node(model, path, directed, base_rates, weights, end, limit, rng)
+    elif directed and communities is None:
+        kernels, drawn, columns = _by_event(model, nodes, end, limit, rng)
+    else:
+        raise InputError("Only membership='node' can simulate undirected events or planted communities.")
     if n_events is None and not drawn.finished:
         raise InputError(
             f"The simulation reached max_events={max_events:,} at time {drawn.time[-1]:g}. The largest "
-            f"branching ratio is {rates.weights.sum(axis=1).max():.3g}, and one of 1 or more can explode."
+            f"branching ratio is {kernels.weights.sum(axis=1).max():.3g}, and one of 1 or more can explode."
         )
-    sender, receiver = drawn.events.T[:2]
-    names = np.array([f"node{k}" for k in range(len(path))], object)
-    truth: dict[str, np.ndarray] = {}
-    levels = [f"level_{level}" for level in range(1, path.shape[1])] + ["community"]
-    for role, node in (("sender", sender), ("receiver", receiver)):
-        truth |= {f"{role}_{name}": labels[node] for name, labels in zip(levels, path.T, strict=True)}
+    if end == math.inf and len(drawn.time) < limit:
+        raise InputError("The base rates are too near zero for so many events to happen.")
+    names = np.array([f"node{k}" for k in range(kernels.n_nodes)], object)
+    columns["extra"] = {"exogenous": drawn.parent == NO_PARENT, "parent": drawn.parent, **columns["extra"]}
     return Events.from_arrays(
         drawn.time,
-        sender=names[sender],
-        receiver=names[receiver],
+        sender=names[drawn.events[:, SENDER]],
+        receiver=names[drawn.events[:, RECEIVER]],
         directed=directed,
         start=0.0,
         end=end if drawn.finished and end < math.inf else drawn.time[-1],
-        extra={"exogenous": drawn.parent == NO_PARENT, "parent": drawn.parent, **truth},
+        **columns,
     )
+
+
+def _by_node(
+    model: InteractionHawkes,
+    path: np.ndarray,
+    directed: bool,
+    base_rates: Any,
+    weights: Any,
+    end: float,
+    limit: int,
+    rng: Generator,
+) -> tuple[Kernels, Branched, dict[str, Any]]:
+    shape = model.activity_shape.draw(rng) if model.activity_shape else model.activity_law.centre
+    activity = gamma_posterior(shape, 1.0, np.zeros(len(path)), np.zeros(len(path)), rng)
+    rates = _draw_rates(model, Layout(path, activity, directed), base_rates, weights, rng)
+    drawn, truth = rates.from_rest(end, limit, rng), {}
+    for role, column in (("sender", SENDER), ("receiver", RECEIVER)):
+        truth |= {
+            f"{role}_{name}": labels
+            for name, labels in _by_level(path[drawn.events[:, column]], "community").items()
+        }
+    return rates, drawn, {"extra": truth}
+
+
+def _by_event(
+    model: InteractionHawkes, nodes: int, end: float, limit: int, rng: Generator
+) -> tuple[Kernels, Branched, dict[str, Any]]:
+    base_rates = _from_prior(model.base_rate or SENDING_RATE, (nodes,), rng)
+    time = arrival_times(base_rates.sum(), end, _SPARE * (limit + 100), rng)
+    time = time[time <= end]
+    sender = np.searchsorted(base_rates.cumsum(), base_rates.sum() * rng.random(len(time))).clip(
+        max=nodes - 1
+    )
+    path = _draw_paths(model, sender, time, nodes, rng)
+    smoothing = model.receiver_smoothing.draw(rng) if model.receiver_smoothing else model.receiver_law.centre
+    pattern, decays = path[:, -1], np.array(model.kernel.decays or DECAYS)
+    receiver = draw_tokens(pattern, np.zeros(0, np.int32), nodes, smoothing, rng)
+    size = (pattern.max(initial=0) + 1, 2 * len(decays))
+    kernels, kept = (
+        Kernels(nodes, decays, _from_prior(_weight_law(model, size[1]), size, rng)),
+        sender != receiver,
+    )
+    drawn = kernels.from_seeds(
+        time[kept], np.column_stack([sender, receiver, pattern, pattern])[kept], end, limit, rng
+    )
+    by_pattern = np.zeros((size[0], path.shape[1]), int)
+    by_pattern[pattern] = path
+    paths = by_pattern[drawn.events[:, ROW]]
+    marks = draw_marks(model.marks, paths, MARK_SIZES, rng)[0] if model.marks else {}
+    return kernels, drawn, marks | {"extra": _by_level(paths, "pattern")}
+
+
+def _by_level(paths: np.ndarray, finest: str) -> dict[str, np.ndarray]:
+    return dict(
+        zip([*(f"level_{level}" for level in range(1, paths.shape[1])), finest], paths.T, strict=True)
+    )
+
+
+def _from_prior(law: Law, size: tuple[int, ...], rng: Generator) -> np.ndarray:
+    return gamma_posterior(*shape_and_mean(law), np.zeros(size), np.zeros(size), rng)
+
+
+def _weight_law(model: InteractionHawkes, n_components: int) -> Law:
+    return model.kernel.weight or Gamma(BRANCHING_RATIO.shape / n_components, BRANCHING_RATIO.rate)
 
 
 @compiled
 def _seat_everyone(room: Room, rng: Generator) -> None:
-    for node in range(len(room.user)):
-        draw_seat(room, node, rng)
+    for customer in range(len(room.user)):
+        draw_seat(room, customer, rng)
 
 
-def _draw_paths(model: InteractionHawkes, nodes: int, rng: Generator) -> np.ndarray:
-    room = model.prior.open_room(np.arange(nodes), np.zeros(nodes), nodes)
+def _draw_paths(
+    model: InteractionHawkes, user: np.ndarray, time: np.ndarray, nodes: int, rng: Generator
+) -> np.ndarray:
+    room = model.prior.open_room(user, time, nodes)
     for level in range(room.depth):
         room.settings[level] = draw_settings(model.prior, rng)
     _seat_everyone(room, rng)
-    return pd.factorize(room.path.ravel())[0].reshape(nodes, -1)
+    return pd.factorize(room.path.ravel())[0].reshape(room.path.shape)
 
 
 def _planted(communities: Any) -> np.ndarray:
@@ -112,19 +186,14 @@ def _draw_rates(
 ) -> BlockRates:
     decays = np.array(model.kernel.decays or DECAYS)
     n_components, parts = len(decays) * (1 + layout.directed), []
-    weight = model.kernel.weight or Gamma(BRANCHING_RATIO.shape / n_components, BRANCHING_RATIO.rate)
     for name, given, law, more in (
         ("base_rates", base_rates, model.base_rate or BASE_RATE, ()),
-        ("weights", weights, weight, (n_components,)),
+        ("weights", weights, _weight_law(model, n_components), (n_components,)),
     ):
-        nothing = np.zeros((layout.width, layout.width, *more))
-        values = (
-            gamma_posterior(*shape_and_mean(law), nothing, nothing, rng)
-            if given is None
-            else np.asarray(given, float)
-        )
-        if values.shape != nothing.shape or not np.all((values >= 0.0) & (values < math.inf)):
-            raise InputError(f"{name} must have the shape {nothing.shape}, and be finite and not negative.")
+        size = (layout.width, layout.width, *more)
+        values = _from_prior(law, size, rng) if given is None else np.asarray(given, float)
+        if values.shape != size or not np.all((values >= 0.0) & (values < math.inf)):
+            raise InputError(f"{name} must have the shape {size}, and be finite and not negative.")
         parts.append(values.reshape(layout.width**2, -1))
     spillover = [model.spillover.draw(rng) for _ in decays] if model.spillover else []
     return BlockRates(layout, np.hstack(parts), decays, np.array(spillover))

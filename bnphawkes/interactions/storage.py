@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from bnphawkes.core import Events
+from bnphawkes.interactions.by_event.posterior import EventPosterior
+from bnphawkes.interactions.by_event.stream import as_stream
 from bnphawkes.interactions.by_node.chain import MOST_COMMUNITIES
 from bnphawkes.interactions.by_node.posterior import NodePosterior
 from bnphawkes.interactions.network import Draw, Network
 from bnphawkes.interactions.posterior import InteractionPosterior
-from bnphawkes.posterior.storage import are_indices, write_parts
+from bnphawkes.posterior.storage import are_indices, belongs, is_sound, write_parts
 from bnphawkes.priors.seating import EXOGENOUS
 
 
@@ -21,9 +23,17 @@ def save(post: InteractionPosterior, path: str | os.PathLike[str]) -> None:
 def restore(events: Events, parts: dict[str, Any]) -> InteractionPosterior | None:
     """The posterior, unless its parts do not fit together."""
     network = parts["network"]
-    post = NodePosterior(events, network, parts["options"], parts["runs"])
+    post: InteractionPosterior
+    if not _is_sound(network, len(events)):
+        return None
+    if network.model.membership == "node":
+        post = NodePosterior(events, network, parts["options"], parts["runs"])
+        sound = all(_belongs(draw, network) for draw in post.draws)
+    else:
+        post, stream = EventPosterior(events, network, parts["options"], parts["runs"]), as_stream(network)
+        histories = post.draws + [run.state.history for run in post.runs]
+        sound = is_sound(stream, len(stream)) and all(belongs(history, stream) for history in histories)
     post.naming = parts["naming"]
-    sound = _is_sound(network, len(events)) and all(_belongs(draw, network) for draw in post.draws)
     return post if sound and len(post.naming.labels) == len(post.nodes) else None
 
 

@@ -63,6 +63,8 @@ def log_newcomers(stream: Stream, first: int, base_mean: float) -> np.ndarray:
     That is `log_quiet`, and for a newcomer an exchange of units: its pace is in units of the centre of
     `base_mean`'s prior, whereas the rate of newcomers does not depend on the chain.
     """
+    if stream.pairs:  # Every node is there from the start.
+        return stream.log_quiet[first:]
     account = stream.account[first:]
     is_new = np.diff(np.maximum.accumulate(np.append(stream.account[:first].max(), account))) > 0
     return stream.log_quiet[first:] + is_new * np.log(stream.rate_laws["base_mean"].centre / base_mean)

@@ -63,6 +63,8 @@ class Scene:
 
         closes = stream.closes[stream.sequence[:n]]
         is_open = stream.sequence[:n] == stream.sequence[n] if upcoming else time < closes
+        if stream.pairs:
+            is_open = is_open & (stream.time[:n] < time)
         fading = -np.outer(np.minimum(time, closes) - stream.time[:n], stream.decays)
         kernel = is_open[:, None] * stream.decays * np.exp(fading)
         return Moment(pace, so_far.totals(stream.account[:n]), kernel, -np.expm1(fading))
@@ -148,7 +150,36 @@ class Past:
                 stream.model
             )
         base, excitation = self._intensities(stream.time[n])
+        if stream.pairs:
+            return base + self._pair_excitation().sum(axis=1)
         return base + np.bincount(stream.account[:n], excitation.sum(axis=1), len(base))
+
+    def _pair_excitation(self) -> np.ndarray:
+        """[sender, receiver] at the event's time."""
+        stream, n, table = self.stream, self.event, np.zeros((len(self.stream.users),) * 2)
+        ends = (stream.user[:n], stream.pairs.receiver[:n]) if stream.pairs else ()
+        repeats, replies = np.hsplit(self._intensities(stream.time[n])[1], 2)
+        np.add.at(table, ends, repeats.sum(axis=1))
+        np.add.at(table.T, ends, replies.sum(axis=1))
+        return table
+
+    def _receiver_shares(self) -> np.ndarray:
+        """[place, receiver] the probabilities for an exogenous event. Without pairs, a column of ones."""
+        if not self.stream.pairs:
+            return np.ones((self.n_nodes, 1))
+        drawn = self.stream.pairs.receiver[: self.event, None] == np.arange(len(self.stream.users))
+        counts = self._by_pattern(drawn & (self.cause == EXOGENOUS)[:, None]) + self.mark_settings[-1]
+        return counts / counts.sum(axis=1, keepdims=True)
+
+    def receivers(self) -> np.ndarray:
+        """[receiver] intensities from the event's sender at its time."""
+        exogenous = self.base_rate() * self.places() @ self._receiver_shares()
+        return exogenous + self._pair_excitation()[self.stream.user[self.event]]
+
+    def arrivals(self) -> np.ndarray:
+        """[place] the intensity of the event as an exogenous one."""
+        receiver = self.stream.pairs.receiver[self.event] if self.stream.pairs else 0
+        return self.base_rate() * self.places() * self._receiver_shares()[:, receiver]
 
     def base_rate(self) -> float:
         """The base intensity of the event's account at its time."""
@@ -157,7 +188,10 @@ class Past:
     def excitation(self) -> np.ndarray:
         """[pattern, decay] intensities in the event's channel at its time."""
         channel, n = self.stream.channel, self.event
-        return self._by_pattern(self._intensities(self.stream.time[n])[1] * (channel[:n, None] == channel[n]))
+        excites, side, n_decays = channel[:n, None] == channel[n], self.stream.side, len(self.stream.decays)
+        if self.stream.pairs:
+            excites = excites & ((side[:n, None] != side[n]) == (np.arange(n_decays) >= n_decays // 2))
+        return self._by_pattern(self._intensities(self.stream.time[n])[1] * excites)
 
     @contextmanager
     def _seated(self) -> Iterator[Room]:

@@ -4,6 +4,7 @@ Event i of the stream has these sites, in this order:
 
     time_i       observed, on the stream's own time axis
     user_i       observed, an index into `Stream.users`
+    receiver_i   observed, in a stream of pairs; the user is then the sender
     exogenous_i  1 if the base rate caused it, 0 if earlier events did
     pattern_i    an open pattern; or 0, the root, for a new one; or an inner node for a new branch there
     decay_i      the kernel component that triggered it; 0 if none did
@@ -76,8 +77,11 @@ class Program:
         pyro.sample(
             f"user_{event}", choice(pasts.each(Past.users).log()), obs=torch.tensor(stream.user[event])
         )
+        if stream.pairs:
+            receiver = torch.tensor(stream.pairs.receiver[event])
+            pyro.sample(f"receiver_{event}", choice(pasts.each(Past.receivers).log()), obs=receiver)
 
-        from_prior = pasts.each(Past.base_rate)[..., None] * pasts.each(Past.places)
+        from_prior = pasts.each(Past.arrivals)
         exogenous, decay, path, tables = self.choose(
             pasts, event, from_prior.log(), pasts.each(Past.excitation).log()
         )
@@ -181,7 +185,7 @@ class Guide:
         by_topic = pasts.each(Past.log_items, levels=(0,) * (start[event + 1] - start[event]), mark=mark)
         on_paths = by_topic.unsqueeze(-3).take_along_dim(pasts.each(Past.paths_through)[..., None], dim=-2)
         fit = on_paths.logsumexp(-2).sum(-1)  # [place]
-        from_prior = (pasts.each(Past.base_rate)[..., None] * pasts.each(Past.places)).log() + fit
+        from_prior = pasts.each(Past.arrivals).log() + fit
         _, _, path, _ = program.choose(
             pasts, event, from_prior, pasts.each(Past.excitation).log() + fit[..., None]
         )

@@ -138,7 +138,7 @@ def _run_sequence(
 ) -> float:
     """Add a sequence that ends at its `length` or at its `quota` of events. Returns how long it lasts."""
     most = len(cascades.cause) - cascades.n_events if quota is None else int(quota)
-    times = start + _arrival_times(float(base_rates.sum()), length, most + 1, rng)
+    times = start + arrival_times(float(base_rates.sum()), length, most + 1, rng)
     users = (
         rng.choice(len(base_rates), len(times), p=base_rates / base_rates.sum())
         if len(times)
@@ -156,7 +156,7 @@ def _run_sequence(
     return length
 
 
-def _arrival_times(rate: float, length: float, most: int, rng: Generator) -> np.ndarray:
+def arrival_times(rate: float, length: float, most: int, rng: Generator) -> np.ndarray:
     """The first `most` points of a Poisson process, or fewer if that is enough to pass `length`."""
     blocks, mass, size = [np.zeros(1)], rate * length if rate else 0.0, 64
     while blocks[-1][-1] < mass and most > 0:

@@ -21,6 +21,19 @@ from bnphawkes.models.time_scales import decay_grid, measurable_decays
 
 
 @dataclass(frozen=True)
+class Pairs:
+    """What a stream of interactions adds. The user is the sender, and the channel is the unordered pair.
+
+    The stream then lists its decays twice: for repetition, and for reciprocation.
+    """
+
+    receiver: (
+        np.ndarray
+    )  # [event] an index into `Stream.users`, which an exogenous event draws from its pattern
+    smoothing: Law  # of each pattern's Dirichlet shares of the receivers
+
+
+@dataclass(frozen=True)
 class Stream:
     """Events in canonical order, their sequences laid end to end on one time axis that starts at 0."""
 
@@ -45,6 +58,7 @@ class Stream:
     leaving: float  # each user's rate of departure, on the exposure's clock
     lingering: np.ndarray  # [event] see `BaseRate`
     newcomers: Newcomers
+    pairs: Pairs | None = None
 
     def __len__(self) -> int:
         return len(self.time)
@@ -54,10 +68,20 @@ class Stream:
         return float(self.closes[-1])
 
     @property
+    def side(self) -> np.ndarray:
+        """[event] which way it goes within its pair; empty without pairs."""
+        return self.user > self.pairs.receiver if self.pairs else np.zeros(0, bool)
+
+    @property
     def hyperparameters(self) -> dict[str, Law]:
-        """Every hyperparameter's law: the rates', then the prior's, then the marks'."""
+        """Every hyperparameter's law: the rates', then the prior's, the marks' and the receivers'."""
         laws = dict(self.rate_laws)
-        for name, law in [*self.model.prior.hyperparameters.items(), *self.items.hyperparameters.items()]:
+        receivers = [("receiver_smoothing", self.pairs.smoothing)] if self.pairs else []
+        for name, law in [
+            *self.model.prior.hyperparameters.items(),
+            *self.items.hyperparameters.items(),
+            *receivers,
+        ]:
             if name in laws:
                 raise InputError(f"Two settings of the model are named {name!r}; rename yours.")
             laws[name] = law
@@ -118,7 +142,7 @@ def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
         exposure=exposed,
         items=items,
         decays=decays,
-        rate_laws=_base_laws(model.base_rate, typical_rate, len(users) // n_accounts)
+        rate_laws=base_laws(model.base_rate, typical_rate, len(users) // n_accounts)
         | weight_laws(model.kernel.weight, len(decays)),
         log_user=log_user_shares(user, len(users), share_concentration(model))
         if shared
@@ -159,7 +183,7 @@ def shape_and_mean(law: Law) -> tuple[float, float]:
     return (law.shape, law.shape / law.rate) if isinstance(law, Gamma) else (math.inf, law.centre)
 
 
-def _base_laws(given: Law | None, typical_rate: float, users_per_account: int) -> dict[str, Law]:
+def base_laws(given: Law | None, typical_rate: float, users_per_account: int) -> dict[str, Law]:
     if given is None:
         return {"base_shape": LogNormal(0.5, 1.5), "base_mean": LogNormal(math.log(typical_rate / 2), 1.5)}
     shape, mean = shape_and_mean(given)

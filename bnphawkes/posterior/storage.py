@@ -65,7 +65,7 @@ def load(path: str | os.PathLike[str], prior: Prior | None = None, marks: Marks 
 def _restore(events: Events, parts: dict[str, Any]) -> Posterior | None:
     stream, options, runs, feed, naming = (parts[name] for name in _PARTS)
     histories = [h for run in runs for h in run.draws] + [state.history for state in feed.states]
-    sound = _is_sound(stream, len(events)) and all(belongs(history, stream) for history in histories)
+    sound = is_sound(stream, len(events)) and all(belongs(history, stream) for history in histories)
     post = Posterior(events, stream, options, runs, feed)
     post.naming = naming
     return post if sound and max(feed.stops, default=0) <= len(stream) == len(naming.labels) else None
@@ -82,7 +82,7 @@ def are_indices(values: np.ndarray, length: int, stop: Any, least: int = 0) -> b
     )
 
 
-def _is_sound(stream: Stream, n: int) -> bool:
+def is_sound(stream: Stream, n: int) -> bool:
     items, exposure = stream.items, stream.exposure
     per_event = (stream.time, exposure.clock, exposure.pace, exposure.presence, *items.statistics)
     vocabulary_sizes = np.array([*(len(field.vocabulary) for field in items.fields), 1])

@@ -7,6 +7,7 @@ import numpy as np
 from numba import types
 
 from bnphawkes.core.compiled import callback, interpreted
+from bnphawkes.core.counts import empty_counts
 from bnphawkes.core.errors import InputError
 from bnphawkes.core.laws import Law
 from bnphawkes.core.settings import Configurable
@@ -90,6 +91,8 @@ class Prior(Configurable):
             time=time,
             state=np.zeros((labels, self.state_size)),
             user_state=np.zeros((n_users, self.user_state_size)),
+            receiver=np.zeros(0),
+            received=empty_counts(np.zeros(0)),
             token=np.zeros((n_events, depth)),
             offered_weight=np.zeros(labels),
             nodes=np.zeros((depth, labels), np.int32),

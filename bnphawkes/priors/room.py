@@ -11,6 +11,7 @@ import numpy as np
 from numba import types
 
 from bnphawkes.core.compiled import Callback, Floats, FloatTable, Ints, IntTable, Struct, compiled
+from bnphawkes.core.counts import Counts
 
 ROOT = 0
 NEW = 0
@@ -56,6 +57,11 @@ class Room(Struct):
     path: IntTable  # [event, level] its node at each level below the root
     table: IntTable  # [event, level]
     token: FloatTable  # [event, level] what the prior's `seat` returned
+
+    # Between pairs, an event that takes a seat also draws its receiver from its pattern.
+    receiver: Ints  # [event] one of the users; empty if events have none
+    receiver_smoothing: float
+    received: Counts  # how often each pattern has drawn each receiver
 
     # Open nodes and tables.
     nodes: IntTable  # [level - 1, position]

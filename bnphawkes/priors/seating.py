@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inner, pick
+from bnphawkes.core.counts import add_count, count_of
 from bnphawkes.priors.room import NEW, NOTHING, OPTIONS, ROOT, SEAT, UNSEAT, Room, table_list
 
 EXOGENOUS = -1
@@ -33,11 +34,23 @@ def consult(room: Room, restaurant: int, event: int) -> float:
     return total
 
 
+@inner
+def receiver_probability(room: Room, event: int, node: int) -> float:
+    """Under a pattern's Dirichlet shares of the users. Any other node stands for a new pattern."""
+    n_users, smoothing = len(room.user_state), room.receiver_smoothing
+    if room.level[node] < room.depth:
+        return 1.0 / n_users
+    return (count_of(room.received, room.receiver[event], node) + smoothing) / (
+        room.customers[node] + smoothing * n_users
+    )
+
+
 @compiled
 def list_destinations(room: Room, event: int, nodes: np.ndarray, probabilities: np.ndarray) -> int:
     """Write each place that the prior may send an event, with its probability, and count them.
 
-    A place is an open pattern, or an inner node, which stands for a new branch below it.
+    A place is an open pattern, or an inner node, which stands for a new branch below it. If the
+    event has a receiver, the probability is of that too.
     """
     nodes[0], probabilities[0] = ROOT, 1.0
     count, place = 1, room.place
@@ -59,6 +72,8 @@ def list_destinations(room: Room, event: int, nodes: np.ndarray, probabilities: 
             else:
                 place[node], nodes[count], probabilities[count] = count, node, probability
                 count += 1
+    for index in range(count if len(room.receiver) else 0):
+        probabilities[index] *= receiver_probability(room, event, nodes[index])
     return count
 
 
@@ -122,6 +137,8 @@ def log_seat_probability(room: Room, event: int, with_tables: bool) -> float:
         table = room.table[event, level] if with_tables and room.franchise else _ANY_TABLE
         probability *= _keep_offers(room, node, table) / total
         restaurant = node
+    if len(room.receiver):
+        probability *= receiver_probability(room, event, room.path[event, room.depth - 1])
     return math.log(probability) if probability > 0.0 else -math.inf
 
 
@@ -195,6 +212,8 @@ def seat(room: Room, event: int) -> None:
     """Seat an event on its path and at its tables, opening those that are closed."""
     user, restaurant = room.user[event], ROOT
     room.customers[ROOT] += 1
+    if len(room.receiver):
+        add_count(room.received, room.receiver[event], room.path[event, room.depth - 1], 1)
     for level in range(room.depth):
         node = room.path[event, level]
         if room.customers[node] == 0:
@@ -225,6 +244,8 @@ def unseat(room: Room, event: int) -> None:
         if room.customers[node] == 0:
             _close_node(room, node)
     room.customers[ROOT] -= 1
+    if len(room.receiver):
+        add_count(room.received, room.receiver[event], room.path[event, room.depth - 1], -1)
 
 
 @compiled

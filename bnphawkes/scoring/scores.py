@@ -9,7 +9,7 @@ import numpy as np
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.inference.chain import Chain, ChainState, Moment
-from bnphawkes.inference.schedule import Options
+from bnphawkes.inference.schedule import Options, Run
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.updating import with_later
 from bnphawkes.progress import Tick, side_by_side
@@ -39,23 +39,40 @@ def score(post: "Posterior", later: Events, frozen: bool, starts: int, progress:
     stream, first = with_later(post, later, grow=False)[1], len(post.stream)
     if len(later) == 0:
         return Scores(np.zeros(0), np.zeros(0))
+    found = score_stream(
+        post.runs, post.stream, stream, post.options, frozen, starts, later.end_given, progress
+    )
+    rows = np.argsort(stream.order[first:])
+    return Scores(found.time[rows], found.marks[rows], found.sampler_error)
+
+
+def score_stream(
+    runs: list[Run],
+    fitted: Stream,
+    stream: Stream,
+    options: Options,
+    frozen: bool,
+    starts: int,
+    to_end: bool,
+    progress: bool | None,
+) -> Scores:
+    """The scores of the events that `stream` adds to the one that was `fitted`, in its own order."""
     jobs = [
-        partial(_score_from, state, stream, post.options, frozen, later.end_given)
-        for state in _starting_states(post, starts)
+        partial(_score_from, state, stream, options, frozen, to_end)
+        for state in _starting_states(runs, fitted, starts)
     ]
-    steps = np.array(side_by_side(jobs, "Scoring", len(jobs) * len(later), progress))
-    mix, combined = _mix_equally if frozen else _mix_by_evidence, np.empty(steps.shape[1:])
-    combined[stream.order[first:] - first] = mix(steps)
+    steps = np.array(side_by_side(jobs, "Scoring", len(jobs) * (len(stream) - len(fitted)), progress))
+    mix = _mix_equally if frozen else _mix_by_evidence
     # Starts that go astray get no weight, so it is whole chains that show how much the mixture varies.
-    totals = [mix(own).sum() for own in np.split(steps, len(post.runs) if len(post.runs) > 1 else starts)]
+    totals = [mix(own).sum() for own in np.split(steps, len(runs) if len(runs) > 1 else starts)]
     error = np.std(totals, ddof=1) / np.sqrt(len(totals)) if len(totals) > 1 else 0.0
-    return Scores(*combined.T, sampler_error=float(error))
+    return Scores(*mix(steps).T, sampler_error=float(error))
 
 
-def _starting_states(post: "Posterior", starts: int) -> list[ChainState]:
+def _starting_states(runs: list[Run], fitted: Stream, starts: int) -> list[ChainState]:
     """Evenly spaced draws of each chain, ending with its last, each with random numbers of its own."""
-    states, end = [], Moment.end_of(post.stream)
-    for run in post.runs:
+    states, end = [], Moment.end_of(fitted)
+    for run in runs:
         seeds = np.random.SeedSequence(run.state.random["state"]["state"]).spawn(starts)
         for start, seed in enumerate(seeds):
             history = run.draws[-1 - start * len(run.draws) // starts]

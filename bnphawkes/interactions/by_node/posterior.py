@@ -44,10 +44,7 @@ class NodePosterior(InteractionPosterior):
 
     @cached_property
     def paths(self) -> np.ndarray:
-        reference = self.reference
-        member = np.zeros(reference.pattern.max() + 1, int)
-        member[reference.pattern] = np.arange(len(reference.path))
-        return reference.path[member[vote(reference.pattern, [draw.pattern for draw in self.draws])]]
+        return self._paths_to(vote(self.reference.pattern, [draw.pattern for draw in self.draws]))
 
     def votes(self) -> tuple[np.ndarray, np.ndarray]:
         aligned = [
@@ -64,7 +61,13 @@ class NodePosterior(InteractionPosterior):
         return block_rates(self.network, draw, rng)
 
     def _score(
-        self, events: Events, contacts: Contacts, frozen: bool, starts: int, progress: bool | None
+        self,
+        events: Events,
+        contacts: Contacts,
+        frozen: bool,
+        starts: int,
+        to_end: bool,
+        progress: bool | None,
     ) -> Scores:
         return score_nodes(
             self.runs,
@@ -73,6 +76,7 @@ class NodePosterior(InteractionPosterior):
             self.options,
             frozen,
             starts,
+            to_end,
             progress,
         )
 

@@ -55,11 +55,10 @@ class BlockRates(PairRates):
     """`table` is [block, cause]: each block's base rate, and the weights by which its pairs are excited."""
 
     def __init__(self, layout: Layout, table: np.ndarray, decays: np.ndarray, spillover: np.ndarray) -> None:
-        self.layout, self.table, self.decays, self.n_nodes = layout, table, decays, len(layout.path)
-        self.spillover = np.tile(spillover, 2 - layout.directed).reshape(-1, len(decays))
-        self.total_base = float(table[:, BASE] @ layout.pairs)
         opposite = np.arange(len(table)).reshape(layout.width, -1).T.ravel()
-        self.weights = np.hstack([table[:, 1 : 1 + len(decays)], table[opposite, 1 + len(decays) :]])
+        weights = np.hstack([table[:, 1 : 1 + len(decays)], table[opposite, 1 + len(decays) :]])
+        super().__init__(len(layout.path), decays, weights, np.tile(spillover, 2 - layout.directed))
+        self.layout, self.table, self.total_base = layout, table, float(table[:, BASE] @ layout.pairs)
 
     def base(self, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
         activity = self.layout.activity

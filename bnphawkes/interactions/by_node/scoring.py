@@ -30,6 +30,7 @@ def score_nodes(
     options: Options,
     frozen: bool,
     starts: int,
+    to_end: bool,
     progress: bool | None,
 ) -> Scores:
     first, last = len(fitted.contacts), len(whole.contacts)
@@ -37,9 +38,15 @@ def score_nodes(
     brief = replace(options, draws=starts)
     jobs = [partial(_predict, run, fitted, whole.ready(), stops, brief) for run in runs]
     intensity, mass = np.stack(side_by_side(jobs, "Scoring", len(jobs) * (last - first), progress), axis=1)
+    mass[:, -2] += mass[:, -1] * to_end
+    intensity, mass = intensity[:, :-1], mass[:, :-1]
     totals = (np.log(intensity) - mass).sum(axis=1)
     scores = np.log(intensity.mean(axis=0)) - mass.mean(axis=0)
-    return Scores(scores, np.zeros(len(scores)), float(totals.std(ddof=1)) if len(runs) > 1 else 0.0)
+    return Scores(
+        scores,
+        np.zeros(len(scores)),
+        float(totals.std(ddof=1) / np.sqrt(len(runs))) if len(runs) > 1 else 0.0,
+    )
 
 
 def _predict(
