@@ -4,7 +4,6 @@ python benchmarks/generator_kde.py [SET ...] [--learners kde cvae no-reflection 
 """
 
 import argparse
-import time
 
 import numpy as np
 from scipy.stats import ks_2samp
@@ -30,13 +29,11 @@ def counts(events: ceg.Events) -> np.ndarray:
     return np.bincount(events.sequence, minlength=len(events.start))
 
 
-def report(name: str, learner: str, n_sequences: int, seed: int) -> None:
+def report(name: str, learner: str, n_sequences: int, seed: int, **settings: float | str) -> None:
     truth = SETS[name]
     events = truth.simulate(n_sequences, seed=seed)
     train, test = events.split(0.1, by="sequence")
-    began = time.process_time()
-    model = ceg.fit(train, LEARNERS[learner], seed=seed)
-    spent = time.process_time() - began
+    model = ceg.fit(train, LEARNERS[learner], seed=seed, **settings)
     gap = model.score(test) - truth.score(test)
     figures = [
         f"truth {truth.log_likelihood(test):.4f}",
@@ -48,7 +45,10 @@ def report(name: str, learner: str, n_sequences: int, seed: int) -> None:
         log_ratio = gap.time + model.residuals(test) - truth.residuals(test)
         figures.append(f"of λ {relative_error(log_ratio):.3f}")
     distance = ks_2samp(counts(model.generate(n_sequences, seed=seed)), counts(events)).statistic
-    figures += [f"KS of counts {distance:.3f}", f"{len(model.training_log)} epochs, {spent:.0f} s"]
+    figures += [
+        f"KS of counts {distance:.3f}",
+        f"{len(model.training_log)} epochs, {model.training_log['seconds'].max():.0f} s",
+    ]
     print(f"{name}, {learner}: {'; '.join(figures)}", flush=True)
 
 
@@ -58,7 +58,10 @@ if __name__ == "__main__":
     parser.add_argument("--learners", nargs="+", default=["kde"], choices=LEARNERS)
     parser.add_argument("--sequences", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--time-limit", type=float, default=np.inf)
     options = parser.parse_args()
+    settings = {"device": options.device, "time_limit": options.time_limit}
     for name in options.sets:
         for learner in options.learners:
-            report(name, learner, options.sequences, options.seed)
+            report(name, learner, options.sequences, options.seed, **settings)

@@ -13,7 +13,8 @@ import torch
 from scipy.special import ndtri
 from torch import Tensor, nn
 
-from bnphawkes.core import Events
+from bnphawkes.core import Events, InputError
+from bnphawkes.core.errors import shown
 from ceg.encoders import Encoder
 from ceg.history import Condition, HistoryModel, Observed
 from ceg.marks import Context, Mark, Vectors
@@ -44,6 +45,8 @@ class KDE(HistoryModel):
     ) -> None:
         super().__init__(marks, encoder, hidden)
         self.samples, self.neighbours, self.bandwidth = as_smoothing(samples, neighbours, bandwidth)
+        if not isinstance(reflect, bool):
+            raise InputError(f"reflect must be True or False, not {shown(reflect)}")
         self.reflect = reflect
 
     def choose_marks(self, events: Events) -> list[Mark]:

@@ -6,6 +6,7 @@ so the hazard stays finite beyond the last sample.
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import torch
@@ -27,7 +28,7 @@ def log_kernel(value: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
 def neighbour_distances(samples: Tensor, neighbours: int) -> Tensor:
     """From each of the samples [N, L, D] to its k-th nearest neighbour among the same L: [N, L, 1]."""
     with torch.no_grad():
-        squared = (samples[:, :, None] - samples[:, None]).square().sum(-1)
+        squared = reduce(torch.add, ((x[:, :, None] - x[:, None]).square_() for x in samples.unbind(-1)))
         neighbour = squared.topk(neighbours + 1, largest=False).indices[..., -1:]
     return (samples - samples.gather(1, neighbour.expand_as(samples))).norm(dim=-1, keepdim=True)
 
