@@ -65,7 +65,10 @@ def synthetic(*names: str) -> None:
         print(f"  true {process.log_likelihood(test):.4f}")
         print(f"  model less true {ratio.mean():.4f} ± {ratio.standard_error():.4f}")
         print(f"  relative error of f {errors[0]:.4f}, of λ {errors[1]:.4f}")
-        print_distances("generated and true", model.generate(1000, seed=0), process.simulate(1000, seed=1))
+        for seed in SEEDS:  # With 1,000 a side, chance alone gives distances of about 0.04.
+            real = process.simulate(1000, seed=seed + 1)
+            print_distances("generated and true", model.generate(1000, seed=seed), real)
+        print_distances("training and true", train, real)
 
 
 def earthquakes(path: str) -> None:

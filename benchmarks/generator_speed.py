@@ -1,6 +1,6 @@
 """The generator's speed beside easy-tpp's, on one core. It needs `pip install easy-tpp`.
 
-python benchmarks/generator_speed.py generation
+python benchmarks/generator_speed.py generation [PEER ...]
 python benchmarks/generator_speed.py training [SET] [PEER ...]    (SET is self-exciting-1 by default)
 """
 
@@ -32,7 +32,7 @@ def new_peer(name: str, train: ceg.Events) -> Any:
         num_event_types_pad=2,
         event_pad_index=1,
         use_mc_samples=False,
-        model_specs={"num_mix_components": 16},
+        model_specs={"num_mix_components": 4},
         thinning={"num_step_gen": LENGTH},
     )
     logs = np.log(np.concatenate([np.diff(times) for times in sequences_of(train)]))
@@ -115,14 +115,14 @@ def events_a_second(run: Callable[[], Any], repeats: int) -> float:
 
 
 @torch.no_grad()
-def generation() -> None:
+def generation(*rivals: str) -> None:
     """Neither side's speed depends on its weights, so the peers are not trained."""
     train = ceg.datasets.SelfExciting().simulate(100, seed=0)
     model = ceg.fit(train, seed=0, epochs=2)
     ours = events_a_second(lambda: model.generate(SEQUENCES, n_events=LENGTH, seed=0), 21)
     print(f"ceg: {ours:,.0f} events a second", flush=True)
     opening = peer_batch([np.array([0.0, 1.0])] * SEQUENCES)
-    for name in PEERS:
+    for name in rivals or PEERS:
         peer = new_peer(name, train).eval()
         # It reads labels for the steps that it generates, so they are given as padding.
         padded = {key: torch.constant_pad_nd(value, (0, LENGTH)) for key, value in opening.items()}

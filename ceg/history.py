@@ -110,8 +110,7 @@ class HistoryModel(EventModel):
         """The log odds that the sequence has no more events."""
         mean, spread = self.facts["lengths"]
         lateness = ((condition.position - mean) / (spread + 1.0)).clamp(-8.0, 8.0)
-        # Detached, so that learning where records happen to stop takes nothing from times and marks.
-        inputs = torch.cat([condition.summary.detach(), lateness[:, None].float()], -1)
+        inputs = torch.cat([condition.summary, lateness[:, None].float()], -1)
         return 4.0 * self.ending(inputs)[:, 0] - np.log(mean + 1.0)
 
     def draw_ending(self, condition: Condition) -> Tensor | None:

@@ -12,7 +12,7 @@ from ceg.checks import as_count, as_events
 from ceg.generation import NEVER
 from ceg.model import EventModel
 
-AT_ONCE = 20_000  # Draws
+AT_ONCE = 5000  # Draws
 
 
 def predict_next(

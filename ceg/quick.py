@@ -54,6 +54,7 @@ class QuickSampler:
         self.bias = _array(torch.cat([nets[0][2].bias @ decoder.waves, nets[1][2].bias]))[:, None]
         self.loading = _array((decoder.loading @ decoder.waves).T)
         self.base, self.kernels = (_array(part).T for part in decoder.hawkes())
+        self.cycle = _array(decoder.cycle()).T if len(self.frequencies) else None
         self.knots = _array(decoder.knots)
         self.widths = np.diff(self.knots)
         self.running = np.tri(len(self.widths), k=-1, dtype=np.float32) * self.widths
@@ -85,6 +86,8 @@ class QuickSampler:
         size, latent = len(self.knots), self.latent
         z = output[size:-latent] + np.exp(_clip(output[-latent:], -7.0, 3.0)) * noise
         hawkes = np.log(self.kernels.dot(self.counts) + self.base)
+        if self.cycle is not None:
+            hawkes += self.cycle.dot(self.inputs[3 + self.hidden + len(self.decays) :][: self.cycle.shape[1]])
         return _clip(hawkes + output[:size] + self.loading.dot(z), -LOG_HAZARD_LIMIT, LOG_HAZARD_LIMIT)
 
     def invert(self, log_hazard: np.ndarray, cumulative: np.ndarray) -> np.ndarray:

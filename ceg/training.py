@@ -2,19 +2,20 @@
 
 import copy
 import math
-import os
 import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from bnphawkes.core import InputError
+from ceg.checkpoints import Checkpoint
 from ceg.checks import as_generator, seeded
 from ceg.model import EventModel
 from ceg.schedule import Schedule
@@ -28,10 +29,10 @@ AVERAGED_EPOCHS = 3
 
 
 def validation_slots(stream: Stream, share: float, rng: np.random.Generator) -> np.ndarray:
-    """Whole sequences if there are many, and otherwise the last events of each."""
+    """Whole sequences if there are many and none dominates, and otherwise the last events of each."""
     sizes = np.diff(stream.first)
     filled = np.flatnonzero(sizes > 2)
-    if len(filled) >= MANY_SEQUENCES:
+    if len(filled) >= MANY_SEQUENCES and sizes.max() < sizes.sum() / 3:
         count = np.clip(round(share * len(sizes)), 1, len(sizes) - 1)
         held = np.repeat(rng.permutation(len(sizes)) < count, sizes)
     elif len(filled):
@@ -40,6 +41,16 @@ def validation_slots(stream: Stream, share: float, rng: np.random.Generator) -> 
     else:
         held = np.repeat(np.arange(len(sizes)) == np.flatnonzero(sizes > 1)[-1], sizes)
     return held
+
+
+@dataclass
+class Standing:
+    """How training has gone so far."""
+
+    best_state: dict[str, torch.Tensor]
+    best: float = -math.inf
+    stale: int = 0  # Epochs since a worthwhile gain
+    failures: int = 0
 
 
 class Trainer:
@@ -60,9 +71,9 @@ class Trainer:
         self.weights: list[torch.Tensor] = [weight for weight in model.parameters() if weight.requires_grad]
         self.average = [weight.detach().clone() for weight in self.weights]
         self.averaging = AVERAGED_EPOCHS * float((~held).sum()) / self.size + 1  # In steps
-        self.steps = 0
-        # A mark that decodes a latent of its own, such as an image, has far more to learn than to overfit.
-        free = {weight for mark in model.marks if mark.latent for weight in mark.parameters()}
+        self.steps, self.standing = 0, Standing(copy.deepcopy(model.state_dict()))
+        # Marks are not decayed: an image, or a rule that always holds, needs large weights.
+        free = {weight for mark in model.marks for weight in mark.parameters()}
         free |= {weight for weight in self.weights if weight.ndim <= 1}
         groups: list[dict] = [
             {"params": [weight for weight in self.weights if weight not in free]},
@@ -130,16 +141,20 @@ def train(
     schedule: Schedule,
     rng: np.random.Generator,
     progress: bool | None,
-    checkpoint: str | os.PathLike[str] | None,
+    checkpoint: Checkpoint | None,
     callback: Callable[[EventModel], bool | None] | None,
 ) -> None:
     """Leave `model` with its best weights, even if training diverges or Ctrl-C stops it."""
     began, log = time.monotonic(), model.facts["log"]
     trainer = Trainer(model, stream, schedule, rng)
-    best, best_state = -math.inf, copy.deepcopy(model.state_dict())
-    stale = failures = 0
-    with _display(progress) as show, _interruptible(log), torch.enable_grad():
-        for epoch in range(1, schedule.epochs + 1):
+    standing = trainer.standing
+    if checkpoint is not None and checkpoint.resumes:
+        checkpoint.restore(trainer)
+        began -= log[-1]["seconds"]
+    with _display(progress) as show, _interruptible(model), torch.enable_grad():
+        for epoch in range(len(log) + 1, schedule.epochs + 1):
+            if standing.stale >= schedule.patience or standing.failures > RETRIES:
+                break
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Encountered (NaN|[+-]inf)")  # Pyro's; dealt with below.
                 training = trainer.epoch(began + schedule.time_limit)
@@ -147,31 +162,26 @@ def train(
                 row = trainer.validate() if math.isfinite(training) else {"validation": math.nan}
                 diverged = not math.isfinite(row["validation"])
                 log.append({"epoch": epoch, "seconds": time.monotonic() - began, "training": training} | row)
-                stale = 0 if row["validation"] > best + WORTHWHILE else stale + 1
-                if not diverged and row["validation"] > best:
-                    best, best_state = row["validation"], copy.deepcopy(model.state_dict())
-                    if checkpoint is not None:
-                        model.save(checkpoint)
+                standing.stale = 0 if row["validation"] > standing.best + WORTHWHILE else standing.stale + 1
+                if not diverged and row["validation"] > standing.best:
+                    standing.best, standing.best_state = row["validation"], copy.deepcopy(model.state_dict())
                 show(epoch, row)
-                if not diverged and callback is not None and callback(model):
-                    break
+                stopped = not diverged and callback is not None and callback(model)
             if diverged:
-                failures += 1
-                trainer.restart(best_state)
+                standing.failures += 1
+                trainer.restart(standing.best_state)
                 trainer.slow_down(0.1)
-            elif stale and stale % 2 == 0:
+            elif standing.stale and standing.stale % 2 == 0:
                 trainer.slow_down(0.6)
-            if (
-                stale >= schedule.patience
-                or failures > RETRIES
-                or time.monotonic() - began > schedule.time_limit
-            ):
+            if checkpoint is not None:
+                checkpoint.write(trainer)
+            if stopped or time.monotonic() - began > schedule.time_limit:
                 break
-    model.load_state_dict(best_state)
+    model.load_state_dict(standing.best_state)
     model.zero_grad()
-    if best == -math.inf:
+    if standing.best == -math.inf:
         raise InputError("training never reached a finite score; lower learning_rate=, or check the marks")
-    if failures:
+    if standing.failures:
         warnings.warn(
             "training diverged, so it went back to its best checkpoint", RuntimeWarning, stacklevel=3
         )
@@ -184,12 +194,13 @@ def _assign(targets: list, sources: list) -> None:
 
 
 @contextmanager
-def _interruptible(log: list) -> Iterator[None]:
+def _interruptible(model: EventModel) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        if not log:
+        if not model.facts["log"]:
             raise
+        model.facts["interrupted"] = True
         warnings.warn("training was interrupted; the best model so far is kept", RuntimeWarning, stacklevel=5)
 
 
@@ -197,7 +208,7 @@ def _interruptible(log: list) -> Iterator[None]:
 def _display(progress: bool | None) -> Iterator[Callable[[int, dict[str, float]], None]]:
     console = Console(stderr=True)
     hidden = not (console.is_terminal if progress is None else progress)
-    columns = (SpinnerColumn(), TextColumn("{task.description}"), TimeElapsedColumn())
+    columns = (BarColumn(12), TextColumn("{task.description}"), TimeElapsedColumn())
     with Progress(*columns, console=console, disable=hidden) as bar:
         task = bar.add_task("Training", total=None)
 
