@@ -1,8 +1,11 @@
 """`compare`: which model best predicts events that it was not fitted to."""
 
+import os
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,16 +13,18 @@ import pandas as pd
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.errors import shown
+from bnphawkes.core.ranking import Scores, rank
+from bnphawkes.execution import Execution
 from bnphawkes.fitting import fit, settle_seed
 from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.marks.base import Tokens
 from bnphawkes.marks.items import marks_for
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.posterior import Posterior
-from bnphawkes.ranking import rank
-from bnphawkes.scoring.scores import Scores
+from bnphawkes.progress import at_most
 
 Model = HawkesMixture | InteractionHawkes
+Outcome = tuple[Any, Scores, dict[str, float]]  # a posterior, its scores, and the rest of its row
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,8 @@ def compare(
 
     Args:
         holdout: The share of the events to hold out, or of the sequences if there are several.
-        options: For `fit`, such as `chains` and `progress`.
+        options: For `fit`, such as `chains`. A `scheduler` runs the models side by side, and a
+            `checkpoint` such as run.bnph becomes run-1.bnph, run-2.bnph and so on.
     """
     return run_comparison(models, events, holdout, seed, **options).table
 
@@ -65,18 +71,43 @@ def run_comparison(
     training, held_out = events.split(holdout, by=by, seed=seed)
     if len(held_out) == 0:
         raise InputError("The held-out sequences have no events; raise holdout or change the seed.")
-    posteriors, scores, facts = {}, {}, {}
-    for name, model in models.items():
-        started = time.perf_counter()
-        post = posteriors[name] = fit(model, training, seed=seed, **options)
-        scores[name] = post.score_parts(held_out, progress=options.get("progress"))
-        facts[name] = {
-            "log_evidence": post.log_evidence,
-            **_structure(post),
-            "seconds": time.perf_counter() - started,
-        }
+    execution = Execution(**{f.name: options.pop(f.name) for f in fields(Execution) if f.name in options})
+    jobs = [partial(_contend, model, training, held_out, seed, options) for model in models.values()]
+    outcomes = _run(jobs, execution)
+    posteriors, scores, facts = (dict(zip(models, part, strict=True)) for part in zip(*outcomes, strict=True))
     table = rank(scores, held_out).join(pd.DataFrame.from_dict(facts, orient="index"))
     return Comparison(table, {name: posteriors[name] for name in table.index}, scores, held_out)
+
+
+def numbered(checkpoint: str | os.PathLike[str], count: int) -> list[Path]:
+    """Each model's own checkpoint."""
+    path = Path(checkpoint)
+    return [path.parent / f"{path.stem}-{number + 1}{path.suffix}" for number in range(count)]
+
+
+def _run(jobs: list[Callable[[Execution], Outcome]], execution: Execution) -> list[Outcome]:
+    if execution.scheduler is None:
+        paths = numbered(execution.checkpoint, len(jobs)) if execution.checkpoint else [None] * len(jobs)
+        return [job(replace(execution, checkpoint=path)) for job, path in zip(jobs, paths, strict=True)]
+    if execution.checkpoint is not None:
+        raise InputError(
+            "A comparison on a cluster keeps no checkpoint; leave out checkpoint= or scheduler=."
+        )
+    outcomes = dict(
+        execution.remotely([partial(job, Execution(progress=False)) for job in jobs], "Comparing")
+    )
+    return [outcomes[index] for index in range(len(jobs))]
+
+
+def _contend(
+    model: Model, training: Events, held_out: Events, seed: int, options: dict[str, Any], execution: Execution
+) -> Outcome:
+    started = time.perf_counter()
+    post = fit(model, training, seed=seed, **options, **vars(execution))
+    with at_most(execution.workers):
+        scores = post.score_parts(held_out, progress=execution.progress)
+    facts = {"log_evidence": post.log_evidence, **_structure(post), "seconds": time.perf_counter() - started}
+    return post, scores, facts
 
 
 def _structure(post: Any) -> dict[str, float]:

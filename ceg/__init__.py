@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bnphawkes.core import Events, InputError, read_events
     from ceg import baselines, datasets, encoders, marks, plots
+    from ceg.comparison import compare
     from ceg.cvae import CVAE
     from ceg.fitting import fit
     from ceg.kde import KDE
     from ceg.model import EventModel
+    from ceg.seeds import fit_seeds
     from ceg.storage import load
 
 __all__ = [
@@ -19,9 +21,11 @@ __all__ = [
     "Events",
     "InputError",
     "baselines",
+    "compare",
     "datasets",
     "encoders",
     "fit",
+    "fit_seeds",
     "load",
     "marks",
     "plots",
@@ -36,7 +40,9 @@ _HOMES = {
     "EventModel": "ceg.model",
     "Events": "bnphawkes.core",
     "InputError": "bnphawkes.core",
+    "compare": "ceg.comparison",
     "fit": "ceg.fitting",
+    "fit_seeds": "ceg.seeds",
     "load": "ceg.storage",
     "read_events": "bnphawkes.core",
 }

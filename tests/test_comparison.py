@@ -8,11 +8,10 @@ from scipy.signal import lfilter
 
 import bnphawkes as bh
 from bnphawkes.comparison import run_comparison
+from bnphawkes.core.ranking import Scores, rank
 from bnphawkes.models.history import History
 from bnphawkes.models.stream import prepare
 from bnphawkes.posterior.dormancy import return_curve, revival_share
-from bnphawkes.ranking import rank
-from bnphawkes.scoring.scores import Scores
 
 MODELS = {"vanishing": bh.HawkesMixture(bh.priors.Vanishing()), "crp": bh.HawkesMixture()}
 

@@ -1,6 +1,6 @@
 """Scores from several posterior draws, combined."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.ranking import Scores
 from bnphawkes.inference.chain import Chain, ChainState, Moment
 from bnphawkes.inference.schedule import Options, Run
 from bnphawkes.models.stream import Stream
@@ -18,19 +19,6 @@ from bnphawkes.scoring.learning import TIME, score_learning
 
 if TYPE_CHECKING:
     from bnphawkes.posterior import Posterior
-
-
-@dataclass(frozen=True)
-class Scores:
-    """One-step-ahead log predictive densities, in the order of the scored events' rows."""
-
-    time: np.ndarray  # [row] of its time and its user
-    marks: np.ndarray  # [row] of its marks, given those
-    sampler_error: float = 0.0  # the Monte Carlo standard error of the sum of all the scores
-
-    @property
-    def total(self) -> np.ndarray:
-        return self.time + self.marks
 
 
 def score(post: "Posterior", later: Events, frozen: bool, starts: int, progress: bool | None) -> Scores:

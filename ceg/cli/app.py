@@ -20,6 +20,7 @@ Model = Annotated[Path, typer.Argument(metavar="MODEL", help="The folder that fi
 Out = Annotated[Path, typer.Option(help="The folder for the results.", metavar="DIR")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.", metavar="N", min=0)]
 Device = Annotated[str, typer.Option(help="Where torch computes, such as cuda.", metavar="NAME")]
+TimeLimit = Annotated[float | None, typer.Option(help="For training each model.", metavar="SECONDS")]
 History = Annotated[Path | None, typer.Option(help="Earlier events of the sequences.", metavar="FILE")]
 
 
@@ -34,7 +35,7 @@ class Arguments:
 
 @dataclass(frozen=True)
 class FitOptions(Arguments):
-    learner: Annotated[str, _option("Model", "How the generator learns.", "cvae|kde")] = "cvae"
+    learner: Annotated[str, _option("Model", "cvae, kde, or a baseline such as rmtpp.", "NAME")] = "cvae"
     encoder: Annotated[str | None, _option("Model", "lstm (the default), gru or transformer.", "NAME")] = None
     hidden: Annotated[int | None, _option("Model", "The size of the history's summary.", "N")] = None
     latent: Annotated[int | None, _option("Model", "The size of the CVAE's latent.", "N")] = None
@@ -49,6 +50,7 @@ class FitOptions(Arguments):
     batch_size: Annotated[int | None, _option("Training", "Events in a step, at most.", "N")] = None
     validation: Annotated[float | None, _option("Training", "The share that validates.", "SHARE")] = None
     time_limit: Annotated[float | None, _option("Training", "Stop after this long.", "SECONDS")] = None
+    checkpoint: Annotated[Path | None, _option("Training", "Save here, and go on from it.", "FILE")] = None
     progress: Annotated[bool | None, _option("Training", "Show a bar (default: in a terminal).")] = None
     seed: Seed = 0
     device: Device = "cpu"
@@ -113,6 +115,50 @@ def evaluate(
     from ceg.cli import actions
 
     actions.evaluate(model, file, history, reading, protocol, seed, device)
+
+
+@app.command()
+@grouped
+def compare(
+    file: File,
+    *,
+    models: Annotated[
+        list[str] | None,
+        typer.Option(help="Such as cvae,hawkes,rmtpp (default: all that suit).", metavar="A,B"),
+    ] = None,
+    holdout: Annotated[float, typer.Option(help="The share to test on.", metavar="SHARE")] = 0.2,
+    out: Annotated[Path | None, typer.Option(help="A folder for comparison.csv.", metavar="DIR")] = None,
+    time_limit: TimeLimit = None,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    reading: ReadOptions,
+) -> None:
+    """Fit the generator and the usual models to one part of a file, and rank them on the rest."""
+    from ceg.cli.comparing import run_comparison
+
+    run_comparison(file, reading, models, out, time_limit, holdout=holdout, seed=seed, device=device)
+
+
+@app.command()
+def reproduce(
+    out: Out = Path("ceg-paper"),
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Small data and one seed, in a few minutes.")
+    ] = False,
+    only: Annotated[list[str] | None, typer.Option(help="Such as table-1,figure-4.", metavar="A,B")] = None,
+    earthquakes: Annotated[Path | None, _option("Data", "Columns sequence, t, s1 and s2.", "FILE")] = None,
+    mnist: Annotated[Path | None, _option("Data", "MNIST as .npz.", "FILE")] = None,
+    cifar: Annotated[Path | None, _option("Data", "CIFAR-100 as .npz.", "FILE")] = None,
+    incidents: Annotated[Path | None, _option("Data", "San Francisco's police reports.", "FILE")] = None,
+    time_limit: TimeLimit = None,
+    jobs: Annotated[int, typer.Option(help="Models to train at once.", metavar="N", min=1)] = 1,
+    device: Device = "cpu",
+) -> None:
+    """Make the paper's tables and figures. Run it again to resume."""
+    from ceg.reproduction.outputs import reproduce
+
+    files = {"earthquakes": earthquakes, "mnist": mnist, "cifar": cifar, "incidents": incidents}
+    reproduce(out, files, quick, only and ",".join(only).split(","), time_limit, jobs, device)
 
 
 @app.command()

@@ -50,13 +50,19 @@ class RandomGenerator:
 
     def score(self, events: Events) -> Score:
         """The true log-likelihood, in the form that models give theirs."""
+        return self._replay(events)[0]
+
+    def residuals(self, events: Events) -> np.ndarray:
+        return self._replay(events)[1]
+
+    def _replay(self, events: Events) -> tuple[Score, np.ndarray]:
         places = np.asarray(as_events(events, "events").features)
         if places.shape[1:] != (2,):
             raise InputError("this generator scores events that have two features")
         order = np.lexsort((events.time, events.sequence))
         position = np.arange(len(order)) - np.searchsorted(events.sequence[order], events.sequence[order])
         state, latest = np.zeros((len(events.start), HIDDEN)), events.start.copy()
-        terms = np.empty((len(events), 3))
+        terms, spent = np.empty((len(events), 3)), np.empty(len(events))
         for step in range(position.max(initial=-1) + 1):
             rows = order[position == step]
             own = events.sequence[rows]
@@ -65,11 +71,12 @@ class RandomGenerator:
             z = np.linalg.solve(factor, (event - centre)[..., None])[..., 0]
             terms[rows] = -(z**2) / 2 - np.log(math.sqrt(2 * math.pi) * factor.diagonal(0, 1, 2))
             terms[rows, 0] -= event[:, 0]  # From the log gap's density to the gap's
+            spent[rows] = -log_ndtr(-z[:, 0])
             state[own], latest[own] = self._advance(state[own], event), events.time[rows]
         centre, factor = self._law(state)
         with np.errstate(divide="ignore"):
             survival = log_ndtr((centre[:, 0] - np.log(events.end - latest)) / factor[:, 0, 0])
-        return Score(terms[:, 0], terms[:, 1:].sum(axis=1), survival, events)
+        return Score(terms[:, 0], terms[:, 1:].sum(axis=1), survival, events), spent
 
     def log_likelihood(self, events: Events) -> float:
         """Nats per event, over the whole window."""

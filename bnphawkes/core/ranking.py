@@ -2,16 +2,29 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from bnphawkes.core import Events
-from bnphawkes.scoring.scores import Scores
+from bnphawkes.core.events import Events
 
 CONFIDENCE = 0.95
 MOST_BATCHES = 20
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One-step-ahead log predictive densities, in the order of the scored events' rows."""
+
+    time: np.ndarray  # [row] of its time and its user
+    marks: np.ndarray  # [row] of its marks, given those
+    sampler_error: float = 0.0  # the Monte Carlo standard error of the sum of all the scores
+
+    @property
+    def total(self) -> np.ndarray:
+        return self.time + self.marks
 
 
 def rank(scores: Mapping[str, Scores], held_out: Events) -> pd.DataFrame:
