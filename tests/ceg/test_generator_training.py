@@ -88,10 +88,10 @@ def test_it_sees_the_clock():
 def test_a_users_own_mark(tmp_path):
     rng = np.random.default_rng(0)
     events = ceg.Events.from_arrays(
-        rng.uniform(0, 50, 600), features=rng.poisson(4, 600), feature_names="count"
+        rng.uniform(0, 50, 3000), features=rng.poisson(4, 3000), feature_names="count"
     )
-    ceg.fit(events, marks=Counts(), seed=0).save(tmp_path / "model")
-    counts = ceg.load(tmp_path / "model").generate(5, seed=0).to_frame()["count"]
+    ceg.fit(events, marks=Counts(), epochs=6, seed=0).save(tmp_path / "model")
+    counts = ceg.load(tmp_path / "model").generate(20, n_events=100, seed=0).to_frame()["count"]
     assert (counts == counts.round()).all()
     assert counts.mean() == pytest.approx(4, abs=0.5)
 
