@@ -41,14 +41,11 @@ def train(events: Events, reading: ReadOptions, folder: Path, **settings: Any) -
 
     saved, table, picture = (folder / name for name in FIT_FILES)
 
-    def keep(model: "ceg.EventModel") -> None:
-        """A checkpoint that knows its columns, so that it is as good as a finished model."""
+    def remember(model: "ceg.EventModel") -> None:
         model.facts["reading"] = files.to_remember(reading)
-        scores = model.training_log["validation"]
-        if scores.iloc[-1] == scores.max():
-            model.save(saved)
 
-    model = ceg.fit(events, callback=keep, **settings)
+    # Told after every epoch, a checkpoint knows its columns too. One that had finished runs no epoch.
+    remember(model := ceg.fit(events, callback=remember, **settings))
     model.save(saved)
     write_csv(model.training_log.reset_index(), table)
     write_bytes(render(ceg.plots.training(model), "png"), picture)

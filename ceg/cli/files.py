@@ -9,10 +9,11 @@ import pandas as pd
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.delimited import Layout
+from bnphawkes.core.errors import shown
 from bnphawkes.core.exporting import write_bytes, write_csv
 from bnphawkes.core.read_options import ReadOptions
 from bnphawkes.core.tables import read_table
-from bnphawkes.core.times import UNITS_A_DAY, Times, TimeStyle, as_dates, times_like
+from bnphawkes.core.times import UNITS_A_DAY, TimeStyle, as_dates, parse_times
 
 EASYTPP_TIME, EASYTPP_TYPE = "time_since_start", "type_event"
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
@@ -33,7 +34,7 @@ def with_easytpp_columns(reading: ReadOptions, file: Path) -> ReadOptions:
 def to_remember(reading: ReadOptions) -> dict[str, Any]:
     """The window of a lone sequence says nothing about another file's, so it is left out."""
     lone = reading.sequence is None and reading.time != [EASYTPP_TIME]
-    return _given(replace(reading, extra=None, **dict.fromkeys(("start", "end") if lone else ())))
+    return _given(replace(replace(reading, start=None, end=None) if lone else reading, extra=None))
 
 
 def recalled(facts: dict[str, Any], reading: ReadOptions) -> ReadOptions:
@@ -53,10 +54,12 @@ def recalled(facts: dict[str, Any], reading: ReadOptions) -> ReadOptions:
 
 def as_time(text: str, reading: ReadOptions, facts: dict[str, Any]) -> Any:
     """`--start`, which is written like the training file's times."""
-    like = Times(np.array([facts["start"]]), facts["dated"], facts["zone"])
     style = TimeStyle(reading.time_unit, reading.time_format, reading.dayfirst, reading.decimal)
-    time = times_like([text], "start", like, style)
-    return (as_dates(time, like.zone) if like.dated else time)[0]
+    times = parse_times([text], "start", style, facts["zone"])
+    if times.dated != facts["dated"]:
+        kind = "a date" if facts["dated"] else "a number"
+        raise InputError(f"--start must be {kind}, as the training times were, not {shown(text)}")
+    return (as_dates(times.values, facts["zone"]) if times.dated else times.values)[0]
 
 
 def write_events(events: Events, reading: ReadOptions, path: Path, types: list[str]) -> None:

@@ -76,7 +76,7 @@ def labelled_images(path: Source, split: str, *, named: bool = False) -> tuple[n
     """The images of a split, and their labels as text. If `named`, labels index the file's `class_names`."""
     as_choice(split, "split", ("train", "test"))
     try:
-        with np.lib.npyio.NpzFile(Path(path).expanduser()) as file:
+        with Path(path).expanduser().open("rb") as raw, np.lib.npyio.NpzFile(raw) as file:
             images, labels = file[f"x_{split}"], file[f"y_{split}"].ravel()
             labels = file["class_names"][labels] if named else labels
     except (OSError, LookupError, ValueError, BadZipFile) as error:

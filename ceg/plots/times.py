@@ -57,7 +57,9 @@ def curves(model: EventModel, events: Events, *, sequence: Any = None, truth: An
     panels = [axes(ax, 0) for ax in new_figure(4.6).subplots(2, sharex=True)]
     for ax, name, symbol in zip(panels, ("intensity", "density"), ("λ", "f"), strict=True):
         x = time_axis(ax, own, grid)
-        entries = [(ax.plot(x, getattr(found, name), color=colour(0), linewidth=1.1, zorder=3)[0], "model")]
+        entries: list = [
+            (ax.plot(x, getattr(found, name), color=colour(0), linewidth=1.1, zorder=3)[0], "model")
+        ]
         if truth is not None:
             entries.append((ax.fill_between(x, getattr(truth, name)(own, grid), color=GREY, lw=0), "truth"))
         at_events = x[np.searchsorted(grid, own.time)]

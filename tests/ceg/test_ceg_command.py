@@ -118,6 +118,15 @@ def test_easytpp_files_need_no_options_and_are_written_back(command):
     assert "9 events" in command("evaluate easy new.jsonl --protocol easytpp")[1]
 
 
+def test_a_checkpoint_goes_on_and_knows_its_columns(command):
+    line = "fit sales.csv --time when --out resumed --checkpoint kept.ceg --epochs"
+    assert [command(line, epochs)[0] for epochs in "122"] == [0, 0, 0]
+    assert list(pd.read_csv("resumed/training.csv")["epoch"]) == [1, 2]
+    for model in ("kept.ceg", "resumed"):
+        assert command(f"generate {model} --out new.csv --n-events 1")[0] == 0
+        assert list(pd.read_csv("new.csv")) == ["when"]
+
+
 def test_a_model_from_python_reads_and_writes_the_roles_own_names(command):
     events = ceg.Events.from_arrays(GAPS.cumsum(), category=["a", "b"] * 30)
     ceg.fit(events, seed=0, epochs=1).save("python.ceg")
@@ -140,6 +149,7 @@ def test_a_model_from_python_reads_and_writes_the_roles_own_names(command):
         ("generate fitted --out new.csv --horizon -1", "horizon"),
         ("generate fitted --out new.csv --end 9", "--horizon"),
         ("generate fitted --out new.csv --start soon", "soon"),
+        ("generate fitted --out new.csv --start 2024-01-01", "must be a number"),
         ("generate fitted --out sales.csv --history sales.csv", "would replace the input"),
         ("evaluate fitted sales.csv --protocol easy", "protocol must be"),
         ("evaluate fitted sales.csv --device nowhere", "cannot be used"),
