@@ -64,7 +64,7 @@ def generate(
     model = ceg.load(source := _model_file(source), device)
     reading = files.recalled(model.facts, given)
     if history is not None:
-        settings["history"] = reading.read(history)
+        settings["history"] = files.read_for(model.facts, reading, history)
     elif given.start is not None:
         settings["start"] = files.as_time(given.start, reading, model.facts)
     target = output_folder(out.parent, [out.name], filter(None, [source, history])) / out.name
@@ -82,9 +82,10 @@ def evaluate(
     model = ceg.load(_model_file(source), device)
     reading = files.recalled(model.facts, given)
     if history is None:
-        events, earlier = reading.read(file), None
+        events, earlier = files.read_for(model.facts, reading, file), None
     else:  # One window covers both files: the history opens it, and the scored events close it.
-        events, earlier = replace(reading, start=None).read(file), replace(reading, end=None).read(history)
+        earlier = files.read_for(model.facts, replace(reading, end=None), history)
+        events = files.read_for(model.facts, replace(reading, start=None), file)
     score = model.score(events, history=earlier, protocol=protocol, seed=seed)
     parts = ("all", "time", "marks") if model.marks else ("all",)
     rows = [(part, f"{score.mean(part):.4f}", score.standard_error(part)) for part in parts]

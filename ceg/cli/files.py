@@ -52,6 +52,15 @@ def recalled(facts: dict[str, Any], reading: ReadOptions) -> ReadOptions:
     return ReadOptions(**facts.get("reading", usual) | _given(reading))
 
 
+def read_for(facts: dict[str, Any], reading: ReadOptions, file: Path) -> Events:
+    """Headers match in any case, so features take the spelling that the model knows."""
+    events = reading.read(file)
+    known = {
+        n.casefold(): n for mark in facts["marks"] if mark.role == "features" for n in mark.facts["names"]
+    }
+    return replace(events, feature_names=tuple(known.get(n.casefold(), n) for n in events.feature_names))
+
+
 def as_time(text: str, reading: ReadOptions, facts: dict[str, Any]) -> Any:
     """`--start`, which is written like the training file's times."""
     style = TimeStyle(reading.time_unit, reading.time_format, reading.dayfirst, reading.decimal)

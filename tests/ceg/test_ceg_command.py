@@ -75,6 +75,8 @@ def test_evaluate_reads_as_fit_did_and_prints_the_apis_score(command):
     )
     assert f"{model.log_likelihood(events):.4f}" in command("evaluate fitted sales.csv")[1]
     table = pd.read_csv("sales.csv", sep=";")
+    table.rename(columns=str.upper).to_csv("loud.csv", index=False)
+    assert command("evaluate fitted loud.csv") == command("evaluate fitted sales.csv")
     for name, part in table.groupby(table["when"] > 30):
         part.to_csv(f"late-{name}.csv", index=False)
     early = ceg.read_events("late-False.csv", "when", start=0, **roles)
