@@ -1,18 +1,18 @@
 """`fit`: from a model and events to a posterior."""
 
-from functools import partial
+import os
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.execution import Execution
 from bnphawkes.inference.chain import ChainState
-from bnphawkes.inference.schedule import Options, Run, default_draws, run_chain, work
+from bnphawkes.inference.schedule import Options, Run, course, default_draws
 from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import prepare
 from bnphawkes.posterior import Posterior
-from bnphawkes.progress import side_by_side
 
 if TYPE_CHECKING:
     from bnphawkes.interactions.posterior import InteractionPosterior
@@ -34,6 +34,9 @@ def fit(  # type: ignore[misc]
     moves: bool = True,
     backend: str = "numba",
     progress: bool | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> "Posterior | InteractionPosterior":
     """Infer the patterns, or the communities, behind the events by sequential Monte Carlo.
 
@@ -45,16 +48,23 @@ def fit(  # type: ignore[misc]
         moves: If false, run the bare filter, which is fast and never undoes an early mistake.
         backend: "pyro" runs the model's program under Pyro's `SMCFilter`: slow, and without moves.
         progress: Whether to show a bar. By default, only in a terminal or a notebook.
+        workers: Chains that run at once on this machine. The default is one for each core.
+        scheduler: The address of a Dask scheduler, or a Dask client, to run the chains on.
+        checkpoint: A file that keeps what is done. The same call goes on from it, to the same result.
     """
     if not isinstance(model, HawkesMixture | InteractionHawkes):
         raise InputError(f"model must be a model such as HawkesMixture(), not {model!r}.")
     if backend not in ("numba", "pyro"):
         raise InputError(f"backend must be 'numba' or 'pyro', not {backend!r}.")
-    seed = settle_seed(seed)
+    if backend == "pyro" and not (scheduler is None and checkpoint is None):
+        raise InputError("backend='pyro' runs in one piece on this machine, with no scheduler or checkpoint.")
+    if seed is None and checkpoint is not None:
+        raise InputError("A checkpoint needs a seed, as only the same run can go on from it.")
+    seed, execution = settle_seed(seed), Execution(progress, workers, scheduler, checkpoint)
     if isinstance(model, InteractionHawkes):
         from bnphawkes.interactions.fitting import fit_interactions
 
-        return fit_interactions(model, events, seed, backend, progress, particles, chains, draws, moves)
+        return fit_interactions(model, events, seed, backend, execution, particles, chains, draws, moves)
     stream = prepare(model, events, seed)
     options = Options(
         particles={"numba": 8, "pyro": 100}[backend] if particles is None else particles,
@@ -62,13 +72,12 @@ def fit(  # type: ignore[misc]
         draws=default_draws(len(stream)) if draws is None else draws,
         moves=moves and backend == "numba",
     )
-    seeds = np.random.SeedSequence(seed).spawn(chains)
     if backend == "pyro":
+        seeds = np.random.SeedSequence(seed).spawn(chains)
         runs = [_run_pyro(model.program(events, seed), options, chain_seed) for chain_seed in seeds]
     else:
         refuse_what_the_engine_cannot_do(model, options)
-        jobs = [partial(run_chain, stream, options, chain_seed) for chain_seed in seeds]
-        runs = side_by_side(jobs, "Fitting", chains * work(len(stream), options), progress)
+        runs = execution.run_chains(course(stream, options), events, options, seed)
     return Posterior(events, stream, options, runs)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.errors import shown, suggestion
+from ceg.checkpoints import Checkpoint
 from ceg.checks import as_choice, as_device, as_events, as_generator, seeded
 from ceg.model import EventModel, describe_features
 from ceg.records import Record, arrange
@@ -47,16 +48,21 @@ def fit(
     """Train a model of `events`, and return it as it was when it did best on a validation part.
 
     `settings` are the learner's (`encoder=`, `marks=`, `hidden=`, `latent=`) or the training loop's (see
-    `Schedule`). `progress` shows a bar, by default in a terminal. The best model so far is saved at
-    `checkpoint`. `callback` is given the model after each epoch, and stops training by returning True.
+    `Schedule`). `progress` shows a bar, by default in a terminal. After each epoch `callback` is given
+    the model, and stops training by returning True, and `checkpoint` is written: it loads as the best model
+    so far, and the same call goes on from it.
     """
     timing = {field.name: settings.pop(field.name) for field in fields(Schedule) if field.name in settings}
     model = _new_model(learner, settings)
     schedule = replace(model.schedule, **timing)
     rng, device = as_generator(seed), as_device(device)
+    kept = None
+    if checkpoint is not None:
+        kept = Checkpoint(checkpoint, model, as_events(events, "events"), schedule, seed, device)
+        rng = as_generator(kept.seed)
     with seeded(rng, device):
         stream = prepare(model, arrange(as_events(events, "events"), rng), device)
-        train(model, stream, schedule, rng, progress, checkpoint, callback)
+        train(model, stream, schedule, rng, progress, kept, callback)
     return model.eval()
 
 

@@ -20,7 +20,7 @@ KIND = "event generator"
 
 def save(model: EventModel, path: str | os.PathLike[str]) -> None:
     arrays = {f"weights/{name}": value.cpu().numpy() for name, value in model.state_dict().items()}
-    write_archive(path, KIND, {"model": _packed(model, arrays)}, arrays)
+    write_archive(path, KIND, {"model": packed(model, arrays)}, arrays)
 
 
 def load(path: str | os.PathLike[str], device: Any = "cpu") -> EventModel:
@@ -30,7 +30,7 @@ def load(path: str | os.PathLike[str], device: Any = "cpu") -> EventModel:
     weights = {name.removeprefix("weights/"): arrays[name] for name in arrays if name.startswith("weights/")}
     try:
         with seeded(as_generator(0), device):
-            model = _unpacked(meta["model"], arrays)
+            model = unpacked(meta["model"], arrays)
             model.build()
         model.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     except InputError:
@@ -40,32 +40,32 @@ def load(path: str | os.PathLike[str], device: Any = "cpu") -> EventModel:
     return model.to(device).eval()
 
 
-def _packed(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+def packed(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     """`value` as JSON, with its arrays moved to `arrays`."""
     if isinstance(value, Part):
-        return {"part": value.full_name(), "with": _packed([*value.arguments, value.facts], arrays)}
+        return {"part": value.full_name(), "with": packed([*value.arguments, value.facts], arrays)}
     if isinstance(value, np.ndarray) and value.dtype != object:
         arrays[name := f"facts/{len(arrays)}"] = value
         return {"array": name}
     if isinstance(value, dict):
-        return {"dict": {key: _packed(item, arrays) for key, item in value.items()}}
+        return {"dict": {key: packed(item, arrays) for key, item in value.items()}}
     if isinstance(value, list | tuple | np.ndarray):
-        return [_packed(item, arrays) for item in value]
+        return [packed(item, arrays) for item in value]
     if value is None or isinstance(value, str | int | float | np.generic):
         return value
     raise InputError(f"a {type(value).__name__} among a model's settings or facts cannot be saved")
 
 
-def _unpacked(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+def unpacked(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, list):
-        return [_unpacked(item, arrays) for item in value]
+        return [unpacked(item, arrays) for item in value]
     if not isinstance(value, dict):
         return value
     if "array" in value:
         return arrays[value["array"]]
     if "dict" in value:
-        return {key: _unpacked(item, arrays) for key, item in value["dict"].items()}
-    values, named, facts = _unpacked(value["with"], arrays)
+        return {key: unpacked(item, arrays) for key, item in value["dict"].items()}
+    values, named, facts = unpacked(value["with"], arrays)
     part = _class_named(value["part"])(*values, **named)
     part.facts = facts
     return part

@@ -8,12 +8,14 @@ import typer
 
 import bnphawkes
 from bnphawkes.cli.priors import CHOICES, files_of, find_prior
-from bnphawkes.core.commands import grouped, new_app, tracebacks_from
+from bnphawkes.core.commands import grouped, new_app, resumable, tracebacks_from
 from bnphawkes.core.errors import InputError
 from bnphawkes.core.read_options import File, ReadOptions, column
 
 if TYPE_CHECKING:
     from bnphawkes.comparison import Model
+
+CHECKPOINT = "checkpoint.bnph"
 
 app = new_app("bnphawkes", "Find the hidden patterns in a stream of events.")
 
@@ -86,6 +88,13 @@ class FitOptions:
     moves: Annotated[bool | None, _sampler("Without moves, run the bare filter.")] = None
     backend: Annotated[str | None, _sampler("pyro runs the slow reference.", "numba|pyro")] = None
     progress: Annotated[bool | None, _sampler("Show a bar (default: in a terminal).")] = None
+    workers: Annotated[int | None, _sampler("Chains at once (default: one a core).", "N")] = None
+    scheduler: Annotated[str | None, _sampler("Run on this Dask cluster.", "ADDRESS")] = None
+    checkpoint: Annotated[Path | None, _sampler("Keep it here, not for a while in --out.", "FILE")] = None
+
+    def checkpoint_in(self, folder: Path) -> Path | None:
+        """Where the command keeps a checkpoint of its own, if it does."""
+        return folder / CHECKPOINT if self.checkpoint is None and self.backend != "pyro" else None
 
     @property
     def given(self) -> dict[str, Any]:
@@ -111,10 +120,12 @@ def fit(
     with tracebacks_from(code := files_of([prior])):
         built, events = model.build(prior, reading.has_pairs), reading.read(file)
         folder = output_folder(out, output.FIT_FILES, [file, *code])
-        post = bnphawkes.fit(built, events, **fitting.given)
-        warnings = output.write_fit(
-            post, folder, f"{'Communities' if reading.has_pairs else 'Patterns'} in {file.name}"
-        )
+        own = fitting.checkpoint_in(folder)
+        with resumable([own] if own else []):
+            post = bnphawkes.fit(built, events, **{"checkpoint": own} | fitting.given)
+            warnings = output.write_fit(
+                post, folder, f"{'Communities' if reading.has_pairs else 'Patterns'} in {file.name}"
+            )
     output.show_patterns(post)
     results.show_warnings(warnings)
     results.show_files(folder, output.FIT_FILES)
@@ -134,7 +145,7 @@ def compare(
 ) -> None:
     """Rank priors by how well they predict the later part of a file."""
     from bnphawkes.cli import communities, results
-    from bnphawkes.comparison import run_comparison
+    from bnphawkes.comparison import numbered, run_comparison
     from bnphawkes.core.exporting import output_folder
 
     names = [name.strip() for name in priors.split(",")]
@@ -147,8 +158,12 @@ def compare(
         models = model.build_each(names, reading.has_pairs)
         events = reading.read(file)
         folder = output_folder(out, output.COMPARISON_FILES, [file, *code])
-        comparison = run_comparison(models, events, holdout=holdout, **fitting.given)
-        output.write_comparison(comparison, folder, f"Priors compared on {file.name}")
+        own = None if fitting.scheduler else fitting.checkpoint_in(folder)
+        with resumable(numbered(own, len(models)) if own else []):
+            comparison = run_comparison(
+                models, events, holdout=holdout, **{"checkpoint": own} | fitting.given
+            )
+            output.write_comparison(comparison, folder, f"Priors compared on {file.name}")
     results.show_comparison(comparison)
     results.show_files(folder, output.COMPARISON_FILES)
 

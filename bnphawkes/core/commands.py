@@ -93,6 +93,19 @@ def as_options(message: str, names: set[str]) -> str:
 
 
 @contextmanager
+def resumable(checkpoints: Sequence[Path]) -> Iterator[None]:
+    """Remove a command's own checkpoints once its results are written, and point to them on Ctrl-C."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if any(path.exists() for path in checkpoints):
+            print("Stopped. Run the same command to go on from its checkpoint.", file=sys.stderr)
+        raise
+    for path in checkpoints:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
 def tracebacks_from(files: Sequence[Path]) -> Iterator[None]:
     """If an error passes through the user's own `files`, show its traceback from there on, and exit."""
     try:

@@ -1,6 +1,7 @@
 """`fit` for the interaction model."""
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.execution import Execution
 from bnphawkes.inference.schedule import Options, default_draws
 from bnphawkes.interactions.by_event.posterior import EventPosterior
 from bnphawkes.interactions.by_node.posterior import NodePosterior
@@ -16,7 +17,7 @@ def fit_interactions(
     events: Events,
     seed: int,
     backend: str,
-    progress: bool | None,
+    execution: Execution,
     particles: int | None,
     chains: int,
     draws: int | None,
@@ -32,5 +33,5 @@ def fit_interactions(
     draws = min(default_draws(len(network.contacts)), MOST_DEFAULT_DRAWS) if draws is None else draws
     options = Options(8 if particles is None else particles, chains, draws, moves)
     return (NodePosterior if model.membership == "node" else EventPosterior).fit(
-        events, network, options, seed, progress
+        events, network, options, seed, execution
     )

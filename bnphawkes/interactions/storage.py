@@ -1,6 +1,7 @@
 """An interaction posterior's parts in a saved file, and the checks that compiled code needs of them."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from bnphawkes.core import Events
 from bnphawkes.interactions.by_event.posterior import EventPosterior
 from bnphawkes.interactions.by_event.stream import as_stream
+from bnphawkes.interactions.by_node.blocks import UNCOUNTED
 from bnphawkes.interactions.by_node.chain import MOST_COMMUNITIES
 from bnphawkes.interactions.by_node.posterior import NodePosterior
 from bnphawkes.interactions.network import Draw, Network
@@ -28,7 +30,7 @@ def restore(events: Events, parts: dict[str, Any]) -> InteractionPosterior | Non
         return None
     if network.model.membership == "node":
         post = NodePosterior(events, network, parts["options"], parts["runs"])
-        sound = all(_belongs(draw, network) for draw in post.draws)
+        sound = all(_belongs(draw, network, len(post.nodes)) for draw in post.draws)
     else:
         post, stream = EventPosterior(events, network, parts["options"], parts["runs"]), as_stream(network)
         histories = post.draws + [run.state.history for run in post.runs]
@@ -47,8 +49,16 @@ def _is_sound(network: Network, n_rows: int) -> bool:
     )
 
 
-def _belongs(draw: Draw, network: Network) -> bool:
-    n_nodes, depth = len(network.contacts.nodes), network.model.prior.depth
+def can_go_on(draw: Draw, network: Network) -> bool:
+    """Whether a chain can be built from a draw that may hold only the first nodes, and their events."""
+    n_nodes, contacts = len(draw.path), network.contacts
+    waiting = np.maximum(contacts.sender, contacts.receiver) >= n_nodes
+    counted = replace(draw, cause=np.where(waiting & (draw.cause == UNCOUNTED), EXOGENOUS, draw.cause))
+    return n_nodes <= len(contacts.nodes) and _belongs(counted, network, n_nodes)
+
+
+def _belongs(draw: Draw, network: Network, n_nodes: int) -> bool:
+    depth = network.model.prior.depth
     return (
         are_indices(
             draw.cause, len(network.contacts), network.n_causes - 1 + len(network.spillover_decays), EXOGENOUS

@@ -18,13 +18,37 @@ from ceg.cli import files
 
 MODEL_FILE = "model.ceg"
 FIT_FILES = (MODEL_FILE, "training.csv", "training.png")
+CHECKPOINT = "checkpoint.ceg"
 
 
 def fit(file: Path, out: Path, reading: ReadOptions, settings: dict[str, Any]) -> None:
     reading = files.with_easytpp_columns(reading, file)
     events = reading.read(file)
     folder = output_folder(out, FIT_FILES, [file])
-    model = train(events, reading, folder, **settings)
+    model = train(events, reading, folder, **{"checkpoint": folder / CHECKPOINT} | settings)
+    if model.facts.get("interrupted"):
+        say("Stopped. Run the same command to go on from its checkpoint.")
+    elif "checkpoint" not in settings:
+        (folder / CHECKPOINT).unlink(missing_ok=True)
+    _show_training(model, events, folder)
+
+
+def fit_seeds(
+    file: Path, out: Path, reading: ReadOptions, seeds: str, scheduler: str | None, settings: dict[str, Any]
+) -> None:
+    if not all(part.strip().isdecimal() for part in seeds.split(",")):
+        raise InputError(f"--seeds must list whole numbers, such as 0,1,2, not {shown(seeds)}")
+    listed = [int(part) for part in seeds.split(",")]
+    reading = files.with_easytpp_columns(reading, file)
+    events = reading.read(file)
+    folders = {seed: output_folder(out / f"seed-{seed}", FIT_FILES, [file]) for seed in listed}
+    settings = {name: value for name, value in settings.items() if name != "seed"}
+    for seed, model in ceg.fit_seeds(events, listed, scheduler=scheduler, **settings).items():
+        _write_fit(model, reading, folders[seed])
+        _show_training(model, events, folders[seed])
+
+
+def _show_training(model: "ceg.EventModel", events: Events, folder: Path) -> None:
     log = model.training_log
     best = log.loc[log["validation"].idxmax()]
     kl = f", with a KL of {best['kl']:.4f}" if "kl" in best else ""
@@ -37,19 +61,24 @@ def fit(file: Path, out: Path, reading: ReadOptions, settings: dict[str, Any]) -
 
 def train(events: Events, reading: ReadOptions, folder: Path, **settings: Any) -> "ceg.EventModel":
     """Fit a model, and write `FIT_FILES`."""
-    from bnphawkes.core.figures import render
-
-    saved, table, picture = (folder / name for name in FIT_FILES)
 
     def remember(model: "ceg.EventModel") -> None:
         model.facts["reading"] = files.to_remember(reading)
 
     # Told after every epoch, a checkpoint knows its columns too. One that had finished runs no epoch.
-    remember(model := ceg.fit(events, callback=remember, **settings))
+    model = ceg.fit(events, callback=remember, **settings)
+    _write_fit(model, reading, folder)
+    return model
+
+
+def _write_fit(model: "ceg.EventModel", reading: ReadOptions, folder: Path) -> None:
+    from bnphawkes.core.figures import render
+
+    saved, table, picture = (folder / name for name in FIT_FILES)
+    model.facts["reading"] = files.to_remember(reading)
     model.save(saved)
     write_csv(model.training_log.reset_index(), table)
     write_bytes(render(ceg.plots.training(model), "png"), picture)
-    return model
 
 
 def generate(

@@ -73,11 +73,23 @@ class GenerateReadOptions(ReadOptions):
 
 @app.command()
 @grouped
-def fit(file: File, out: Out, reading: ReadOptions, fitting: FitOptions) -> None:
+def fit(
+    file: File,
+    out: Out,
+    reading: ReadOptions,
+    fitting: FitOptions,
+    seeds: Annotated[str | None, _option("Training", "A model for each, in --out/seed-N.", "N,N")] = None,
+    scheduler: Annotated[str | None, _option("Training", "Train on this Dask cluster.", "ADDRESS")] = None,
+) -> None:
     """Train a generator on a file of events, or on one in EasyTPP's format."""
     from ceg.cli import actions
 
-    actions.fit(file, out, reading, fitting.given)
+    if seeds is None and scheduler is None:
+        actions.fit(file, out, reading, fitting.given)
+    else:
+        actions.fit_seeds(
+            file, out, reading, str(fitting.seed) if seeds is None else seeds, scheduler, fitting.given
+        )
 
 
 @app.command()

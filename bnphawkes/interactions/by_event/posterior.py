@@ -10,9 +10,10 @@ import pandas as pd
 from bnphawkes.core import Events
 from bnphawkes.core.compiled import Generator
 from bnphawkes.core.laws import Law
+from bnphawkes.execution import Execution
 from bnphawkes.fitting import refuse_what_the_engine_cannot_do
 from bnphawkes.inference.chain import Chain, Moment
-from bnphawkes.inference.schedule import WARM_UP, Options, Run, run_chain, work
+from bnphawkes.inference.schedule import WARM_UP, Options, Run, course
 from bnphawkes.inference.streaming import catch_up
 from bnphawkes.interactions.by_event.rates import PatternRates
 from bnphawkes.interactions.by_event.stream import as_stream
@@ -31,20 +32,11 @@ class EventPosterior(InteractionPosterior):
     runs: list[Run]
 
     @classmethod
-    def fit(
-        cls, events: Events, network: Network, options: Options, seed: int, progress: bool | None
-    ) -> Self:
+    def fit(cls, events: Events, network: Network, options: Options, seed: int, execution: Execution) -> Self:
         stream = as_stream(network)
         refuse_what_the_engine_cannot_do(stream.model, options)
-        jobs = [
-            partial(run_chain, stream, options, own)
-            for own in np.random.SeedSequence(seed).spawn(options.chains)
-        ]
         return cls(
-            events,
-            network,
-            options,
-            side_by_side(jobs, "Fitting", len(jobs) * work(len(stream), options), progress),
+            events, network, options, execution.run_chains(course(stream, options), events, options, seed)
         )
 
     @cached_property
@@ -119,9 +111,7 @@ class EventPosterior(InteractionPosterior):
         def job(run: Run, tick: Tick) -> Run:
             # New nodes and words change the probability of the events that were already seen.
             state = replace(run.state, present=Moment.end_of(self.stream))
-            before, after = (
-                Chain(own, state, 1, tick).log_joint() for own in (self.stream, stream)
-            )
+            before, after = (Chain(own, state, 1, tick).log_joint() for own in (self.stream, stream))
             return catch_up(
                 stream, replace(state, log_evidence=state.log_evidence + after - before), self.options, tick
             )

@@ -10,8 +10,10 @@ import pandas as pd
 from bnphawkes.core import Events
 from bnphawkes.core.compiled import Generator
 from bnphawkes.core.laws import Law
+from bnphawkes.execution import Execution
 from bnphawkes.inference.schedule import Options
-from bnphawkes.interactions.by_node.chain import WARM_UP, NodeRun, resume, run_chain, run_to_end, work
+from bnphawkes.interactions.by_node.chain import WARM_UP, NodeRun, resume, run_to_end, work
+from bnphawkes.interactions.by_node.legs import course
 from bnphawkes.interactions.by_node.rates import BlockRates, block_rates
 from bnphawkes.interactions.by_node.scoring import score_nodes
 from bnphawkes.interactions.contacts import Contacts
@@ -26,13 +28,10 @@ class NodePosterior(InteractionPosterior):
     runs: list[NodeRun]
 
     @classmethod
-    def fit(
-        cls, events: Events, network: Network, options: Options, seed: int, progress: bool | None
-    ) -> Self:
-        seeds = np.random.SeedSequence(seed).spawn(options.chains)
-        jobs = [partial(run_chain, network.ready(), options, own) for own in seeds]
-        total = len(jobs) * work(0, len(network.contacts.nodes), WARM_UP, options)
-        return cls(events, network, options, side_by_side(jobs, "Fitting", total, progress))
+    def fit(cls, events: Events, network: Network, options: Options, seed: int, execution: Execution) -> Self:
+        return cls(
+            events, network, options, execution.run_chains(course(network, options), events, options, seed)
+        )
 
     @property
     def laws(self) -> dict[str, Law]:
