@@ -16,6 +16,7 @@ import ceg
 from ceg.reproduction.data import california as read_california
 
 PEERS = {"rmtpp": "RMTPP", "neural-hawkes": "NHP"}
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"  # For San Jacinto
 
 
 def california(path: str, *names: str) -> None:
@@ -33,7 +34,7 @@ def san_jacinto(path: str, *names: str) -> None:
         train, test = events.split(at="2016-01-01")
         settings = {"magnitude": "magnitude"} if extra and learner == "power-etas" else {}
         started = time.process_time()
-        model = ceg.fit(train, learner, seed=0, **settings)
+        model = ceg.fit(train, learner, seed=0, device=DEVICE, **settings)
         spent, score = time.process_time() - started, model.score(test, history=train)
         space = score.mean("marks")
         if settings:
@@ -44,7 +45,7 @@ def san_jacinto(path: str, *names: str) -> None:
         print(
             f"{name}: time {score.mean('time'):.3f} ± {score.standard_error('time'):.3f}, "
             f"space {space:.3f} ± {score.standard_error('marks'):.3f} on {score.n_events} events; "
-            f"validation {model.training_log['validation'].max():.3f}, {spent:.0f} s",
+            f"validation {model.training_log['validation'].max():.3f}, {len(model.training_log)} epochs, {spent:.0f} s on {DEVICE}",
             flush=True,
         )
 

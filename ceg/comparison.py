@@ -57,6 +57,14 @@ def compare(
     return _table(scores, pd.DataFrame.from_dict(facts, orient="index"), test)
 
 
+def fit_fully(events: Events, learner: str | EventModel, **options: Any) -> EventModel:
+    """`fit`, except that Ctrl-C stops the caller too: a half-trained model must not enter a table."""
+    model = fit(events, learner, **options)
+    if model.facts.get("interrupted"):
+        raise KeyboardInterrupt
+    return model
+
+
 def _entries(models: Any, events: Events, own_split: bool) -> dict[str, Any]:
     if models is None:
         models = IN_SPACE if events.features is not None and events.features.ndim == 2 else IN_TIME
@@ -94,7 +102,8 @@ def _is_fitted(entry: Any) -> bool:
 
 
 def _fitted(entry: Any, train: Events, seed: int, options: dict[str, Any]) -> Any:
-    return fit(train, entry, seed=seed, **options) if isinstance(entry, str | EventModel) else entry(train)
+    own = isinstance(entry, str | EventModel)
+    return fit_fully(train, entry, seed=seed, **options) if own else entry(train)
 
 
 def _by_event(score: Score) -> Scores:

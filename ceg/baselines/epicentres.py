@@ -49,8 +49,8 @@ class Epicentres(Places):
     def restore(self, values: np.ndarray) -> dict[str, Any]:
         return super().restore(values[:, np.argsort(self.facts["order"])])
 
-    def build(self, features: int = 0, latent: int = 0) -> None:
-        super().build()
+    def build(self, features: int, latent: int) -> None:
+        super().build(features, latent)
         self.background, self.logits = self._estimates(), nn.Parameter(torch.zeros(len(NEIGHBOURS)))
         self.width = self.background.centres.shape[1]
         # Standardised magnitudes have mean 0, so this is also their mean excess over the smallest.

@@ -45,7 +45,7 @@ class Places(Mark):
         points = points.reshape(-1, *self.facts["shape"])
         return {"features": points, "feature_names": tuple(self.facts["names"])}
 
-    def build(self, features: int = 0, latent: int = 0) -> None:
+    def build(self, features: int, latent: int) -> None:
         self.width, self.log_jacobian = len(self.facts["mean"]), -float(np.log(self.facts["spread"]).sum())
         for name in ("low", "span"):
             self.register_buffer(name, torch.tensor(self.facts[name]).float(), persistent=False)

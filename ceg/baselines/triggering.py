@@ -35,7 +35,7 @@ class Parents(NamedTuple):
 
 
 class Triggering(Baseline):
-    """Only the latest `memory` events excite. A subclass gives `rates` and `mass`, and its offspring's law."""
+    """Only the latest `memory` events excite. A subclass gives `rates`, `mass` and its offspring's law."""
 
     schedule = Schedule(learning_rate=0.1, weight_decay=0.0, patience=8)
 
@@ -49,8 +49,8 @@ class Triggering(Baseline):
     def build(self) -> None:
         self.log_base = nn.Parameter(torch.tensor(0.5).log())
         self.places: Any = self.marks[0] if self.marks else None
-        if self.marks:
-            self.places.build()
+        for mark in self.marks:
+            mark.build(0, 0)
 
     def traits(self, time: Tensor, value: Tensor) -> Tensor:
         """[..., K]: what the kernel needs to know of an event, worked out once for all its offspring."""

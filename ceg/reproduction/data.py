@@ -39,7 +39,7 @@ def california(path: str | Path) -> tuple[Events, Events]:
 
 
 def incidents(path: str | Path) -> Events:
-    """San Francisco's police reports: a row for each incident, with all its offences, and a sequence a day."""
+    """San Francisco's police reports: a row an incident, with all its offences, and a sequence a day."""
     roles: dict[str, Any] = {"features": ["X", "Y"], "text": "Descript"}
     rows = read_events(
         path, time="IncidntNum", time_format="number", extra=["Date", "Time"], **roles

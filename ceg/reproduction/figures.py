@@ -1,5 +1,6 @@
 """The paper's figures. Each function takes the runs that it shows, and returns one of the figure's axes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -76,15 +77,12 @@ def strips(study: Study, runs: list[Run], top: int) -> Axes:
         history = Events.from_arrays(
             first.time, features=first.features, sequence=first.sequence, start=real.start[0]
         )
-        sets = {"real": real}
+        sets, pixels = {"real": real}, np.asarray(real.features)
         for run in (run for run in runs if run.data == name):
-            sets[run.model] = history.concat(
-                study.model(run).generate(history=history, n_events=NEW_IMAGES, seed=0)
-            )
-        for events in sets.values():  # Heavy-tailed pixels would wash out the rest.
-            np.clip(
-                np.asarray(events.features), np.min(real.features), np.max(real.features), out=events.features
-            )  # type: ignore[arg-type]
+            made = study.model(run).generate(history=history, n_events=NEW_IMAGES, seed=0)
+            # Heavy-tailed pixels would wash out the rest.
+            visible = np.clip(np.asarray(made.features), pixels.min(), pixels.max())
+            sets[run.model] = history.concat(replace(made, features=visible))
         plots.image_strips(sets, top=top, length=GIVEN_IMAGES + NEW_IMAGES, ax=ax)
     return grid[0, 0]
 

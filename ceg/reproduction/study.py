@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from bnphawkes.core import Events
 from bnphawkes.core.exporting import write_bytes
-from ceg.fitting import fit
+from ceg.comparison import fit_fully
 from ceg.kde import KDE
 from ceg.model import EventModel
 from ceg.reproduction import data
@@ -99,7 +99,7 @@ def _carry_out(run: Run, parts: tuple[Events, Events], folder: Path, mode: Mode,
             densities.append(model.density(*opening(test)).tolist())
 
     learner = ABLATIONS.get(run.model, run.model)
-    model = fit(
+    model = fit_fully(
         train,
         learner,
         seed=run.seed,
