@@ -23,7 +23,7 @@ class _CompileNotice(event.Listener):
     said = False
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__name__ == "filter_events":
+        if not self.said and started.data["dispatcher"].py_func.__name__ in ("filter_events", "filter_nodes"):
             self.said = True
             logging.getLogger(__package__).warning(
                 "Compiling the sampler. This takes about half a minute, once."

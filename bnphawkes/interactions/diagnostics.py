@@ -18,7 +18,7 @@ from bnphawkes.posterior.rates import spread_over
 from bnphawkes.priors.seating import EXOGENOUS
 
 STATISTICS = ("events", "links", "most_partners", "median_gap", "turn_taking", "busiest_period")
-_EXPLOSION = 10  # A replica stops growing at this many times the data's length.
+_EXPLOSION = 3  # A replica stops growing at this many times the data's length.
 
 
 def diagnose(post: InteractionPosterior, replicas: int, seed: int | None) -> Diagnosis:

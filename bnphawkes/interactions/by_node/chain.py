@@ -34,6 +34,7 @@ MOST_COMMUNITIES = 255
 ROUNDS = 4  # of moves, each time that the nodes have grown by a step of the schedule
 WARM_UP = 30
 THINNING = 2
+LARGE = 10_000  # nodes, beyond which every number of rounds is halved
 _CHUNK = 256  # nodes between chances to stop
 
 
@@ -242,22 +243,27 @@ class NodeChain:
         return Draw(cause, blocks.room.path.copy(), blocks.activity.copy(), self.values.copy())
 
 
+def _rounds(usual: int, n_nodes: int) -> int:
+    return usual if n_nodes <= LARGE else -(-usual // 2)
+
+
 def work(first: int, n_nodes: int, warm_up: int, options: Options) -> int:
     """Nodes that a chain will sweep, for a progress bar."""
-    return ROUNDS * sum(stages(first, n_nodes)) + (warm_up + THINNING * options.draws) * n_nodes
+    at_end = _rounds(warm_up, n_nodes) + _rounds(THINNING, n_nodes) * options.draws
+    return sum(_rounds(ROUNDS, stop) * stop for stop in stages(first, n_nodes)) + at_end * n_nodes
 
 
 def run_to_end(chain: NodeChain, warm_up: int, options: Options) -> NodeRun:
     """Absorb what the chain has not seen, and take its draws. Without moves they are all the same."""
-    draws, log_joint = [], []
+    draws, log_joint, n_nodes = [], [], len(chain.network.contacts.nodes)
     with chain.own_tracebacks():
         chain.filter(chain.blocks.n_nodes, options.particles)
-        for stop in stages(chain.blocks.n_nodes, len(chain.network.contacts.nodes)):
+        for stop in stages(chain.blocks.n_nodes, n_nodes):
             chain.filter(stop, options.particles)
-            chain.move(ROUNDS * options.moves)
-        chain.move(warm_up * options.moves)
+            chain.move(_rounds(ROUNDS, stop) * options.moves)
+        chain.move(_rounds(warm_up, n_nodes) * options.moves)
         for _ in range(options.draws):
-            chain.move(THINNING * options.moves)
+            chain.move(_rounds(THINNING, n_nodes) * options.moves)
             draws.append(chain.draw())
             log_joint.append(chain.log_joint())
     return NodeRun(draws, np.array(log_joint), chain.log_evidence, dict(chain.rng.bit_generator.state))

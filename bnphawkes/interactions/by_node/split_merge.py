@@ -2,7 +2,8 @@
 
 Two nodes anchor an attempt: a split parts them, and a merge joins them. A split deals out units in
 sequence, and may then deal them again (Jain and Neal's restricted Gibbs scans). A leaf's units are its
-nodes, and an inner community's are its children.
+nodes, and an inner community's are its children. In a sparse graph a node meets too few of those dealt
+before it to follow them, so some attempts start from a spectral cut instead.
 """
 
 import math
@@ -14,7 +15,8 @@ from bnphawkes.inference.regrouping import any_index
 from bnphawkes.interactions.by_node.blocks import Blocks, gain, lift, place, upheld
 from bnphawkes.priors.seating import fresh_node
 
-_SCANS = 2  # half the attempts deal this many more times
+_MOST_SCANS = 2
+_POWER_STEPS = 40
 _ATTEMPTS = 1.0  # on each community in a sweep, roughly
 
 
@@ -87,6 +89,33 @@ def _shuffle_units(
 
 
 @inner
+def _spectral_scores(blocks: Blocks, members: np.ndarray, rng: Generator) -> np.ndarray:
+    """[member] nearly the second eigenvector of a lazy walk on the links among these lifted nodes."""
+    first, partners = np.zeros(len(members) + 1, np.int64), [0][:0]
+    scores, sums = np.empty(len(members)), np.empty(len(members))
+    for index, node in enumerate(members):
+        blocks.rank[node], scores[index] = index, rng.random()
+    for index, node in enumerate(members):
+        for link in blocks.partner_link[blocks.first_partner[node] : blocks.first_partner[node + 1]]:
+            partner = blocks.ends[link, 0] + blocks.ends[link, 1] - node
+            if partner < blocks.n_nodes and not blocks.seated[partner]:
+                partners.append(blocks.rank[partner] + 0)
+        first[index + 1] = len(partners)
+    typical = 1.0 + len(partners) / len(members)  # added to each degree, or a stray twig would win
+    for _ in range(_POWER_STEPS):
+        mean = 0.0
+        for index in range(len(members)):
+            sums[index] = scores[index]
+            for entry in range(first[index], first[index + 1]):
+                sums[index] += scores[partners[entry]]
+            mean += sums[index] / (len(members) + len(partners))
+        for index in range(len(members)):
+            degree = 1.0 + first[index + 1] - first[index]
+            scores[index] = (sums[index] - mean * degree) / (degree + typical)
+    return scores
+
+
+@inner
 def _deal(
     blocks: Blocks, level: int, anchors: tuple[int, int], labels: tuple[int, int], undo: bool, rng: Generator
 ) -> float:
@@ -97,10 +126,16 @@ def _deal(
     for unit in range(len(starts) - 1):
         left[unit] = path[members[starts[unit]], level] == away
     _lift_all(blocks, members)
+    scans = any_index(_MOST_SCANS + 1, rng)
+    cut = scans == 1 and level == blocks.room.depth - 1
+    scores = _spectral_scores(blocks, members, rng) if cut else np.zeros(0)
     _place_all(blocks, members[: starts[1]], level, home)
     _place_all(blocks, members[starts[1] : starts[2]], level, away)
+    for index in range(2, len(scores)):
+        leaves = scores[index] * (scores[1] - scores[0]) > 0.0
+        _place_all(blocks, members[index : index + 1], level, away if leaves else home)
     log_probability = 0.0
-    for scans_left in range(_SCANS * (rng.random() < 0.5), -1, -1):
+    for scans_left in range(scans, -1, -1):
         log_probability = 0.0
         for unit in range(2, len(starts) - 1):
             nodes = members[starts[unit] : starts[unit + 1]]
