@@ -58,7 +58,15 @@ def graph(post: InteractionPosterior, level: int | None, top: int, ax: Axes | No
         groups.append((~np.isin(labels, named), GREY, f"{len(sizes) - len(named):,} more"))
     for members, shade, name in groups:
         nodes = shown[members[shown]]
-        ax.scatter(*position[nodes].T, s=area[nodes], c=shade, edgecolors="white", linewidths=0.5, zorder=2)
+        ax.scatter(
+            position[nodes, 0],
+            position[nodes, 1],
+            s=area[nodes],
+            c=shade,
+            edgecolors="white",
+            linewidths=0.5,
+            zorder=2,
+        )
         entries.append((ax.plot([], [], "o", color=shade)[0], name))
     for node in shown if len(shown) <= MOST_NAMED else []:
         name = printable(contacts.nodes[node], 16)

@@ -107,7 +107,8 @@ def _by_node(
     shape = model.activity_shape.draw(rng) if model.activity_shape else model.activity_law.centre
     activity = gamma_posterior(shape, 1.0, np.zeros(len(path)), np.zeros(len(path)), rng)
     rates = _draw_rates(model, Layout(path, activity, directed), base_rates, weights, rng)
-    drawn, truth = rates.from_rest(end, limit, rng), {}
+    drawn = rates.from_rest(end, limit, rng)
+    truth: dict[str, np.ndarray] = {}
     for role, column in (("sender", SENDER), ("receiver", RECEIVER)):
         truth |= {
             f"{role}_{name}": labels

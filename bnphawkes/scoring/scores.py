@@ -54,7 +54,8 @@ def score_stream(
     # Starts that go astray get no weight, so it is whole chains that show how much the mixture varies.
     totals = [mix(own).sum() for own in np.split(steps, len(runs) if len(runs) > 1 else starts)]
     error = np.std(totals, ddof=1) / np.sqrt(len(totals)) if len(totals) > 1 else 0.0
-    return Scores(*mix(steps).T, sampler_error=float(error))
+    time, marks = mix(steps).T
+    return Scores(time, marks, float(error))
 
 
 def _starting_states(runs: list[Run], fitted: Stream, starts: int) -> list[ChainState]:
