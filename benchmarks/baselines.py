@@ -45,7 +45,8 @@ def san_jacinto(path: str, *names: str) -> None:
         print(
             f"{name}: time {score.mean('time'):.3f} ± {score.standard_error('time'):.3f}, "
             f"space {space:.3f} ± {score.standard_error('marks'):.3f} on {score.n_events} events; "
-            f"validation {model.training_log['validation'].max():.3f}, {len(model.training_log)} epochs, {spent:.0f} s on {DEVICE}",
+            f"validation {model.training_log['validation'].max():.3f}, "
+            f"{len(model.training_log)} epochs, {spent:.0f} s on {DEVICE}",
             flush=True,
         )
 

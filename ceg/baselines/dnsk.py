@@ -2,8 +2,9 @@
 
     k = Σ_l Σ_r α_lr ψ_l(t_i) φ_l(t - t_i) u_r(s_i) v_r(s - s_i)
 
-For images, v_r is a function of the new image alone, as the paper's h_q is. Every factor is positive, φ is
-linear between knots and v is a density, so λ cannot go negative and its integral is a closed form.
+For images, v_r is a function of the new image alone, as the paper's h_q is. φ is linear between knots.
+With features, every factor is positive and v is a density, so the integral is a closed form. Without,
+φ may be negative, so that events can inhibit, and a softplus keeps λ positive.
 """
 
 from typing import Any
@@ -12,8 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ceg.baselines.base import Intensity
 from ceg.baselines.places import Student, floored
-from ceg.baselines.triggering import Parents, Triggering
+from ceg.baselines.softplus import quadrature, softened
+from ceg.baselines.triggering import Excited, Parents, Triggering
 from ceg.checks import as_count
 from ceg.parts import perceptron
 from ceg.schedule import Schedule
@@ -59,6 +62,11 @@ class DNSK(Triggering):
             self.log_scale = nn.Parameter(widths[:, None].repeat(1, size) / GAIN)
             self.shift = nn.Parameter(0.2 * torch.randn(rank, size))
             self.student = Student(4.0)
+        else:
+            self.log_softness = nn.Parameter(torch.tensor(-1.0))
+
+    def law(self, state: Parents) -> Intensity:
+        return Excited(self, state) if self.marks else Signed(self, state)
 
     def traits(self, time: Tensor, value: Tensor) -> Tensor:
         """ψ, then u, then each φ's total weight."""
@@ -72,7 +80,8 @@ class DNSK(Triggering):
     def rates(self, traits: Tensor, lag: Tensor) -> Tensor:
         phi, (cell, spent) = self._phi(), self._locate(lag)
         height, slope = _at(torch.cat([phi[:-1], self._slopes(phi)], -1), cell).chunk(2, -1)
-        return self._combined(traits, (height + slope * spent).clamp(min=0.0))
+        value = height + slope * spent
+        return self._combined(traits, value.clamp(min=0.0) if self.marks else value)
 
     def later_rates(self, traits: Tensor, lag: Tensor) -> Tensor:
         return self._combined(traits, _at(self._phi().flip(0).cummax(0).values.flip(0), self._locate(lag)[0]))
@@ -103,7 +112,8 @@ class DNSK(Triggering):
     def _phi(self) -> Tensor:
         """At the knots: a power law that the network corrects, and zero at the last."""
         where = torch.linspace(-4.0, 4.0, KNOTS, device=self.knots.device)[:, None]
-        heights = _positive(self.phi(where)) / (1.0 + self.knots[:-1, None]) ** 1.5
+        gain = _positive(self.phi(where))
+        heights = (gain if self.marks else gain - 0.5 / gain) / (1.0 + self.knots[:-1, None]) ** 1.5
         return torch.constant_pad_nd(heights, (0, 0, 0, 1))
 
     def _slopes(self, phi: Tensor) -> Tensor:
@@ -117,6 +127,14 @@ class DNSK(Triggering):
     def _combined(self, traits: Tensor, phi: Tensor) -> Tensor:
         psi, u = traits[..., : self.time_rank], traits[..., self.time_rank : -self.time_rank]
         return (psi * phi) @ self.log_alpha.exp() * u
+
+
+class Signed(Excited):
+    def integral(self, lag: Tensor) -> Tensor:
+        return quadrature(lambda inner: self.log_rate(inner).exp(), lag, self.model.training)
+
+    def _total(self, rates: Tensor) -> Tensor:
+        return softened(super()._total(rates), self.model.get_parameter("log_softness"))
 
 
 def _positive(output: Tensor) -> Tensor:

@@ -2,18 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from ceg.baselines.base import Intensity
 from ceg.baselines.recurrent import Memory, Recurrent
+from ceg.baselines.softplus import quadrature, softened
 from ceg.encoders import State
-
-NODES, WEIGHTS = np.polynomial.legendre.leggauss(48)
-TRAINING_NODES = 4
-FINEST = 1e-3  # In mean gaps. Nodes are even in the lag below this, and in its logarithm above.
 
 
 class NeuralHawkes(Recurrent):
@@ -66,24 +62,11 @@ class Decaying(Intensity):
         """Each unit moves one way, so its share is largest at one end."""
         level = self.model.level
         shares = (self.model.hidden_at(self.output, lag) * level.weight for lag in (early, late))
-        return self._softened(torch.maximum(*shares).sum(-1) + level.bias)
+        return softened(torch.maximum(*shares).sum(-1) + level.bias, self.model.log_softness)
 
     def integral(self, lag: Tensor) -> Tensor:
-        """Gauss-Legendre. Training draws its few nodes afresh, so the network cannot learn to dodge them."""
-        if self.model.training:
-            strata = torch.arange(TRAINING_NODES, device=lag.device)[:, None]
-            nodes = (strata + torch.rand(TRAINING_NODES, len(lag), device=lag.device)) / TRAINING_NODES
-            weights = lag.new_tensor(1.0 / TRAINING_NODES)
-        else:
-            nodes, weights = lag.new_tensor((NODES[:, None] + 1) / 2), lag.new_tensor(WEIGHTS[:, None] / 2)
-        length, last = (lag / FINEST).log1p(), self._rate(lag)
-        inner = FINEST * (nodes * length).expm1()
-        rates = torch.cat([self._rate(some) for some in inner.split(TRAINING_NODES)])
-        return last * lag + length * (weights * (inner + FINEST) * (rates - last)).sum(0)
+        return quadrature(self._rate, lag, self.model.training)
 
     def _rate(self, lag: Tensor) -> Tensor:
-        return self._softened(self.model.level(self.model.hidden_at(self.output, lag))[..., 0])
-
-    def _softened(self, level: Tensor) -> Tensor:
-        softness = self.model.log_softness.exp()
-        return softness * softplus((level / softness).clamp(min=-30.0))
+        level = self.model.level(self.model.hidden_at(self.output, lag))[..., 0]
+        return softened(level, self.model.log_softness)

@@ -122,8 +122,9 @@ def snapshots(study: Study, runs: list[Run]) -> Axes:
     grid, cells = _panels(len(models), len(SNAPSHOTS), 2.1, 2.3), study.mode.cells
     for column, seen in zip(grid.T, SNAPSHOTS, strict=True):
         trials = _trials(own.take(slice(seen + 1)), box, cells)
-        for ax, (name, model) in zip(column, models.items(), strict=True):
-            _shade(ax, np.exp(model.score(trials).marks[seen :: seen + 1]).reshape(cells, cells), box)
+        heats = np.exp([model.score(trials).marks[seen :: seen + 1] for model in models.values()])
+        for ax, name, heat in zip(column, models, heats, strict=True):
+            _shade(ax, heat.reshape(cells, cells), box, np.quantile(heats, 0.995))
             ax.plot(*places[:seen].T, "o", color=colour(0), fillstyle="none")
             ax.plot(*places[seen], "o", color=colour(3), markersize=4)
             ax.set_title(f"{name}, t = {own.time[seen]:.1f}", fontsize=9)
@@ -150,5 +151,12 @@ def _panels(rows: int, columns: int, height: float, width: float, *, share: bool
     )
 
 
-def _shade(ax: Axes, heat: np.ndarray, box: np.ndarray) -> None:
-    ax.imshow(heat.T, "Greys", PowerNorm(0.5, 0.0), aspect="auto", origin="lower", extent=tuple(box.ravel()))
+def _shade(ax: Axes, heat: np.ndarray, box: np.ndarray, darkest: Any = None) -> None:
+    ax.imshow(
+        heat.T,
+        "Greys",
+        PowerNorm(0.5, 0.0, darkest),
+        aspect="auto",
+        origin="lower",
+        extent=tuple(box.ravel()),
+    )

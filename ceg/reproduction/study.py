@@ -16,6 +16,7 @@ from ceg.comparison import fit_fully
 from ceg.kde import KDE
 from ceg.model import EventModel
 from ceg.reproduction import data
+from ceg.schedule import Schedule
 from ceg.storage import load
 
 FIXED_BANDWIDTH = 0.2  # In mean gaps
@@ -33,13 +34,14 @@ class Mode:
     name: str
     sequences: int  # In each simulated set
     seeds: int
-    time_limit: float  # Seconds of training, for each model
+    epochs: int  # At most
     thinning_limit: float  # Seconds, for each cell of Table E1
     cells: int  # Along each side of a map of densities
+    time_limit: float = math.inf  # Seconds of training, for each model
 
 
-FULL = Mode("full", 1000, 3, math.inf, 60.0, 24)
-QUICK = Mode("quick", 60, 1, 4.0, 3.0, 12)
+FULL = Mode("full", 1000, 3, Schedule.epochs, 60.0, 32)
+QUICK = Mode("quick", 60, 1, 8, 3.0, 12)
 
 
 class Run(NamedTuple):
@@ -104,6 +106,7 @@ def _carry_out(run: Run, parts: tuple[Events, Events], folder: Path, mode: Mode,
         learner,
         seed=run.seed,
         device=device,
+        epochs=mode.epochs,
         time_limit=mode.time_limit,
         callback=watch,
         progress=False,
@@ -111,7 +114,11 @@ def _carry_out(run: Run, parts: tuple[Events, Events], folder: Path, mode: Mode,
     model.save(folder / f"{run}.ceg")
     seconds = float(model.training_log["seconds"].iloc[-1])
     result = run._asdict() | _measures(model, test, data.TRUTHS.get(run.data))
-    result |= {"epochs": len(model.training_log), "seconds": seconds, "cut_short": seconds > mode.time_limit}
+    result |= {
+        "epochs": len(model.training_log),
+        "seconds": seconds,
+        "cut_short": seconds > mode.time_limit or len(model.training_log) == mode.epochs,
+    }
     # Written last, because it is what marks the run as done.
     write_bytes(
         json.dumps(result | {"device": device, "densities": densities}).encode(), folder / f"{run}.json"

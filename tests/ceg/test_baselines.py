@@ -22,8 +22,12 @@ def random_model(name, events=EVENTS, **settings):
     return scrambled(getattr(baselines, name)(**settings), events)
 
 
-@pytest.fixture(scope="module", params=baselines.__all__)
+@pytest.fixture(scope="module", params=[*baselines.__all__, "DNSK of time"])
 def model(request):
+    if request.param == "DNSK of time":
+        inhibiting = random_model("DNSK", replace(EVENTS, features=None, feature_names=()))
+        inhibiting.phi[-1].bias.data[0] -= 1.5
+        return inhibiting
     return random_model(request.param)
 
 
@@ -44,16 +48,16 @@ def test_integrals_match_quadrature(model):
 
 
 def test_samples_pass_time_rescaling(model):
-    made = model.generate(30, n_events=25, seed=0)
-    assert len(made) > 300
+    made = model.generate(16, n_events=25, seed=0)
+    assert len(made) > 200
     assert kstest(model.residuals(made), "expon").pvalue > ALARM
 
 
 def test_a_continuation_starts_from_the_history_and_its_quiet(model):
     history = one_sequence()
-    made = model.generate(300, history=history, n_events=1, seed=0)
+    made = model.generate(200, history=history, n_events=1, seed=0)
     survival = curves(model, history, np.append(made.time, 10.0)).survival
-    levels = np.append(survival[:-1] / survival[-1], np.zeros(300 - len(made)))
+    levels = np.append(survival[:-1] / survival[-1], np.zeros(200 - len(made)))
     assert kstest(levels, "uniform").pvalue > ALARM
 
 

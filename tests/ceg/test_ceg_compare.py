@@ -83,8 +83,7 @@ def test_the_command_prints_and_writes_the_table(tmp_path, capsys):
 
 
 def test_the_reproduction_resumes(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(outputs, "QUICK", replace(study.QUICK, sequences=3, time_limit=np.inf))
-    monkeypatch.setattr(ceg.KDE, "schedule", replace(ceg.KDE.schedule, epochs=2))
+    monkeypatch.setattr(outputs, "QUICK", replace(study.QUICK, sequences=3, epochs=2))
     arguments = ["reproduce", "--quick", "--out", tmp_path, "--only", "table-b2,figure-b2,figure-4"]
     trainers, epoch = set(), Trainer.epoch
 
