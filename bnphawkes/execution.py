@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.limits import check_draws
 from bnphawkes.inference.legs import Course
 from bnphawkes.inference.schedule import Options
 from bnphawkes.progress import at_most, bar, side_by_side
@@ -34,6 +35,7 @@ class Execution:
 
     def run_chains(self, course: Course, events: Events, options: Options, seed: int) -> list[Any]:
         """Each chain's run at the end of the course."""
+        check_draws(options.chains, options.draws, len(events))
         seeds = np.random.SeedSequence(seed).spawn(options.chains)
         places = [(course.start(np.random.default_rng(own)), 0) for own in seeds]
         if self.checkpoint is None:

@@ -29,6 +29,7 @@ class Layout:
     header: bool | None = None
     sep: str | None = None
     skip_rows: int = 0
+    sheet: str | None = None
 
 
 class _Reading(NamedTuple):

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from bnphawkes.core.events import Events
 
 File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A CSV, TSV, Parquet or JSON Lines file with a row an event.")
+    Path, typer.Argument(metavar="FILE", help="A CSV, TSV, Excel, Parquet or JSON Lines file of events.")
 ]
 
 
@@ -44,6 +44,7 @@ class ReadOptions:
     sep: Annotated[str | None, _layout(r"The separator; '\t' is a tab.", "CHAR")] = None
     skip_rows: Annotated[int, _layout("Lines to skip above the table.", "N")] = 0
     encoding: Annotated[str, _layout("Such as cp1252 (default: utf-8).", "NAME")] = "utf-8"
+    sheet: Annotated[str | None, _layout("Of a workbook that has several.", "NAME")] = None
 
     def read(self, file: Path) -> "Events":
         from bnphawkes.core.reading import read_events

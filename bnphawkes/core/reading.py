@@ -15,6 +15,7 @@ from bnphawkes.core.delimited import Layout
 from bnphawkes.core.errors import InputError, bad_row, shown, suggestion
 from bnphawkes.core.events import Events
 from bnphawkes.core.tables import read_table
+from bnphawkes.core.tick import NODE
 from bnphawkes.core.times import Times, TimeStyle, parse_times, times_like
 from bnphawkes.core.windows import labelled
 
@@ -45,19 +46,23 @@ def read_events(
     sep: str | None = None,
     skip_rows: int = 0,
     encoding: str = "utf-8",
+    sheet: str | None = None,
 ) -> Events:
-    """Read a CSV, TSV, Parquet or JSON Lines file, or a data frame, with one event for each row.
+    """Read a CSV, TSV, Excel, Parquet or JSON Lines file, or a data frame, with one event for each row.
 
     Columns are given by name, or by position from 0 in a file with no header. Several `time` columns
     (a date and a clock time) or `text` columns are joined, and `extra` ones are carried along. If the
     time column holds lists, each row is a sequence. `start` and `end` are times, or name columns. A
     `receiver` cell that is a list, or is cut up by `receiver_sep`, gives an event for each recipient.
+    A list of arrays is read in tick's layout; its column "node" is the user unless given another role.
 
     The other options settle what a file leaves open: `time_unit` ("s", "ms", "us", "ns" or "D") reads
     numbers as Unix stamps, `time_format` is a strptime format or "number", `dayfirst` orders 03/04/2021,
-    and `decimal` is "." or ",".
+    `decimal` is "." or ",", and `sheet` names one of a workbook's several.
     """
     style = TimeStyle(time_unit, time_format, dayfirst, decimal)
+    if isinstance(source, list | tuple) and user is None and NODE not in (category, sequence):
+        user = NODE
     single = {
         "user": user,
         "sender": sender,
@@ -71,7 +76,7 @@ def read_events(
     if not isinstance(skip_rows, Integral) or skip_rows < 0:
         raise InputError(f"skip_rows must be a whole number of lines, not {shown(skip_rows)}")
     names = frozenset(str(key).strip().casefold() for key in wanted if header or not _is_position(key))
-    table = read_table(source, Layout(names, header, sep, skip_rows), encoding)
+    table = read_table(source, Layout(names, header, sep, skip_rows, sheet), encoding)
 
     def columns(keys: Any, role: str) -> list[pd.Series]:
         return [_find_column(table, key, role) for key in _listed(keys)]

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,12 @@ import pyarrow as pa
 from bnphawkes.core.columns import as_table
 from bnphawkes.core.delimited import Layout, read_delimited
 from bnphawkes.core.errors import InputError, one_line, shown
+from bnphawkes.core.limits import check_events, check_file
+from bnphawkes.core.tick import tick_table
 
 COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
-UNSUPPORTED = (".xls", ".xlsx", ".ods", ".zip", ".xz", ".npy", ".npz", ".pkl")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+UNSUPPORTED = (".zip", ".xz", ".npy", ".npz", ".pkl")
 
 
 def read_table(source: Any, layout: Layout, encoding: str) -> pd.DataFrame:
@@ -24,16 +28,23 @@ def read_table(source: Any, layout: Layout, encoding: str) -> pd.DataFrame:
     suffix = Path(path.stem if path.suffix in COMPRESSED else path.name).suffix.lower()
     if suffix in UNSUPPORTED:
         raise InputError(f"cannot read {source}: save it as CSV, TSV, Parquet or JSON Lines")
+    if layout.sheet is not None and suffix not in WORKBOOKS:
+        raise InputError(f"cannot read {source}: sheet= is for workbooks")
     try:
         if suffix in (".parquet", ".pq"):
             import pyarrow.parquet
 
             path.stat()  # Arrow's own message for a missing file is only its name.
-            return _as_frame(pyarrow.parquet.read_table(path))
-        with path.open("rb") as file:
-            codec = {".gz": "gzip", ".zst": "zstd"}.get(path.suffix, path.suffix[1:])
-            stream = pa.input_stream(file, compression=codec if path.suffix in COMPRESSED else None)
-            text = stream.read().decode(encoding).removeprefix("\ufeff")
+            dataset = pyarrow.parquet.ParquetDataset(path)
+            check_events(sum(fragment.count_rows() for fragment in dataset.fragments))
+            return _as_frame(dataset.read())
+        check_file(path.stat().st_size)
+        if suffix in WORKBOOKS:
+            from bnphawkes.core.workbooks import sheet_as_csv
+
+            text, layout = sheet_as_csv(path, layout.sheet), replace(layout, sep=",")
+        else:
+            text = _read_bytes(path).decode(encoding).removeprefix("\ufeff")
         if not text or text.isspace():
             raise InputError("it is empty")
         return _read_json(text) if suffix in (".jsonl", ".ndjson", ".json") else read_delimited(text, layout)
@@ -48,8 +59,21 @@ def read_table(source: Any, layout: Layout, encoding: str) -> pd.DataFrame:
         raise InputError(f"cannot read {source}: {reason}") from None
 
 
+def _read_bytes(path: Path) -> bytearray:
+    content = bytearray()
+    with path.open("rb") as file:
+        codec = {".gz": "gzip", ".zst": "zstd"}.get(path.suffix, path.suffix[1:])
+        stream = pa.input_stream(file, compression=codec if path.suffix in COMPRESSED else None)
+        while piece := stream.read(2**24):
+            content += piece
+            check_file(len(content))
+    return content
+
+
 def _as_frame(source: Any) -> pd.DataFrame:
-    if isinstance(source, dict):
+    if isinstance(source, list | tuple):
+        source = tick_table(source)
+    elif isinstance(source, dict):
         source = as_table(source, "this dict")
     elif not isinstance(source, pd.DataFrame):
         if not hasattr(source, "__arrow_c_stream__") or isinstance(source, pd.Series):
@@ -59,6 +83,7 @@ def _as_frame(source: Any) -> pd.DataFrame:
             )
         # Long ids would lose digits as floats.
         source = pa.table(source).to_pandas(integer_object_nulls=True)
+    check_events(len(source))
     levels = [name for name in source.index.names if name is not None and name not in source.columns]
     indexed = {str(name): source.index.get_level_values(name) for name in levels}
     return source.reset_index(drop=True).assign(**indexed)

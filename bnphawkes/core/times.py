@@ -10,6 +10,7 @@ import pandas as pd
 from bnphawkes.core.columns import MISSING_NUMBERS, as_numbers, as_series, as_strings, matches, refuse_first
 from bnphawkes.core.dates import parse_dates
 from bnphawkes.core.errors import InputError, shown
+from bnphawkes.core.limits import check_events
 
 MICROSECONDS_A_DAY = 86_400_000_000
 UNITS_A_DAY = {"D": 1.0, "s": 86_400.0, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
@@ -49,6 +50,7 @@ def parse_times(values: Any, label: str, style: TimeStyle = PLAIN, zone: str | N
     if isinstance(values, Times):
         return values
     column = as_series(values, label).infer_objects()
+    check_events(len(column))
     if not len(column) and column.dtype.kind != "M":
         return Times(np.empty(0), style.unit is not None)
     refuse_first(column.isna().to_numpy(), label, lambda row: "", "is missing, and a time is needed")

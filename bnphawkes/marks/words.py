@@ -1,18 +1,14 @@
 """Texts as bags of words."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bnphawkes.core import Events
+from bnphawkes.core.words import folded, spaced
 from bnphawkes.marks.base import Tokens
 
 _LINK = r"(https?://|www\.).*"
-_NOT_A_WORD = r"[^\p{L}\p{M}\p{N}_]+"
-# Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words.
-_UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+)")
 _FUNCTION_WORDS = """
     about after again against all also am an and any are aren as at be because been before being between both
     but by can cannot could couldn did didn do does doesn doing don down during each few for from had has hasn
@@ -54,9 +50,7 @@ class Words(Tokens):
         return rows, codes, list(tokens)
 
     def _words(self, chunks: pa.Array) -> list[list[str]]:
-        plain = pc.utf8_lower(pc.utf8_normalize(chunks, "NFKC"))
-        plain = pc.replace_substring_regex(pc.replace_substring_regex(plain, _LINK, ""), _NOT_A_WORD, " ")
-        words = [_pair_characters(chunk).split() for chunk in plain.to_pylist()]
+        words = [chunk.split() for chunk in spaced(pc.replace_substring_regex(folded(chunks), _LINK, ""))]
         if not self.explicit:
             return [
                 [w for w in ws if w not in STOP_WORDS and (len(w) > 1 or not w.isascii())] for ws in words
@@ -66,13 +60,3 @@ class Words(Tokens):
             [spelling[chunk]] if chunk in spelling else [spelling.get(word, word) for word in pieces]
             for chunk, pieces in zip(chunks.to_pylist(), words, strict=True)
         ]
-
-
-def _pair_characters(text: str) -> str:
-    """Cut runs of unspaced scripts into overlapping pairs of characters, which stand in for words."""
-
-    def pairs(match: re.Match[str]) -> str:
-        run = match[0]
-        return f" {' '.join(run[start : start + 2] for start in range(max(len(run) - 1, 1)))} "
-
-    return text if text.isascii() else _UNSPACED.sub(pairs, text)

@@ -4,22 +4,26 @@ Such vectors are sparse, never negative and of unit length, which no density on 
 networks read the vector, and the decoder draws the counts that it is computed from.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import torch
 from pyro.distributions import TorchDistribution, constraints
 from torch import Tensor, nn
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.errors import shown
+from bnphawkes.core.words import folded, spaced
 from ceg.checks import as_count, as_events
 from ceg.marks.base import Context, Mark, Past
 from ceg.parts import perceptron
 
 HIDDEN = 64
+WORD = r"\S\S+|[^\x00-\x7f]"  # of a text that `_spaced` gave
 
 
 class KeywordCounts(TorchDistribution):
@@ -125,23 +129,24 @@ class Text(Mark):
 
 
 def _as_words(keywords: Sequence[str]) -> list[str]:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    split = CountVectorizer().build_analyzer()
     for word in keywords:
-        if not isinstance(word, str) or split(word) != [word.lower()]:
+        if not isinstance(word, str) or not re.fullmatch(WORD, _spaced([word])[0]):
             raise InputError(f"the keyword {shown(word)} is not one word of two or more letters or digits")
     if not keywords:
         raise InputError("keywords lists no word")
-    return list(dict.fromkeys(word.lower() for word in keywords))
+    return list(dict.fromkeys(_spaced(keywords)))
+
+
+def _spaced(texts: Any) -> list[str]:
+    return [text.strip() for text in spaced(folded(pa.array(texts, pa.large_string())))]
 
 
 def _weightiest(texts: list[str], count: int) -> list[str]:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    vectorizer = TfidfVectorizer(stop_words="english")
+    vectorizer = TfidfVectorizer(stop_words="english", token_pattern=WORD)
     try:
-        weights = np.ravel(vectorizer.fit_transform(texts).sum(axis=0))
+        weights = np.ravel(vectorizer.fit_transform(_spaced(texts)).sum(axis=0))
     except ValueError:
         raise InputError(
             "the texts hold no word that could be a keyword; read the events without them"
@@ -152,4 +157,5 @@ def _weightiest(texts: list[str], count: int) -> list[str]:
 def _counts(texts: Any, words: list[str]) -> np.ndarray:
     from sklearn.feature_extraction.text import CountVectorizer
 
-    return CountVectorizer(vocabulary=words, dtype=np.float32).transform(texts).toarray()
+    vectorizer = CountVectorizer(vocabulary=words, dtype=np.float32, token_pattern=WORD)
+    return vectorizer.transform(_spaced(texts)).toarray()
