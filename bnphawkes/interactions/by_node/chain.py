@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bnphawkes.core.laws import Fixed
+from bnphawkes.inference.legs import Step, swept
 from bnphawkes.inference.moves import stand_in
 from bnphawkes.inference.schedule import Options, stages
 from bnphawkes.inference.slice_sampling import slice_sample
@@ -247,31 +248,39 @@ def _rounds(usual: int, n_nodes: int) -> int:
     return usual if n_nodes <= LARGE else -(-usual // 2)
 
 
+def plan(first: int, n_nodes: int, warm_up: int, options: Options) -> list[Step]:
+    """The steps of a chain that holds the `first` nodes. Without moves, its draws are all the same."""
+
+    def step(stop: int, usual: int, drawn: bool = False) -> Step:
+        return Step(stop, _rounds(usual, stop) * options.moves, drawn)
+
+    growth = [step(stop, ROUNDS) for stop in stages(first, n_nodes)]
+    return [*growth, step(n_nodes, warm_up), *[step(n_nodes, THINNING, drawn=True)] * options.draws]
+
+
 def work(first: int, n_nodes: int, warm_up: int, options: Options) -> int:
     """Nodes that a chain will sweep, for a progress bar."""
-    at_end = _rounds(warm_up, n_nodes) + _rounds(THINNING, n_nodes) * options.draws
-    return sum(_rounds(ROUNDS, stop) * stop for stop in stages(first, n_nodes)) + at_end * n_nodes
+    return swept(plan(first, n_nodes, warm_up, options))
 
 
-def run_to_end(chain: NodeChain, warm_up: int, options: Options) -> NodeRun:
-    """Absorb what the chain has not seen, and take its draws. Without moves they are all the same."""
-    draws, log_joint, n_nodes = [], [], len(chain.network.contacts.nodes)
+def take_steps(chain: NodeChain, steps: list[Step], particles: int) -> NodeRun:
+    draws, log_joint = [], []
     with chain.own_tracebacks():
-        chain.filter(chain.blocks.n_nodes, options.particles)
-        for stop in stages(chain.blocks.n_nodes, n_nodes):
-            chain.filter(stop, options.particles)
-            chain.move(_rounds(ROUNDS, stop) * options.moves)
-        chain.move(_rounds(warm_up, n_nodes) * options.moves)
-        for _ in range(options.draws):
-            chain.move(_rounds(THINNING, n_nodes) * options.moves)
-            draws.append(chain.draw())
-            log_joint.append(chain.log_joint())
+        for step in steps:
+            if chain.blocks.n_nodes < step.stop:
+                chain.filter(step.stop, particles)
+            chain.move(step.rounds)
+            if step.drawn:
+                draws.append(chain.draw())
+                log_joint.append(chain.log_joint())
     return NodeRun(draws, np.array(log_joint), chain.log_evidence, dict(chain.rng.bit_generator.state))
 
 
-def run_chain(network: Network, options: Options, seed: np.random.SeedSequence, tick: Tick) -> NodeRun:
-    chain = NodeChain.before_any_node(network, options.moves, np.random.default_rng(seed), tick)
-    return run_to_end(chain, WARM_UP, options)
+def run_to_end(chain: NodeChain, warm_up: int, options: Options) -> NodeRun:
+    """Absorb what the chain has not seen, and take its draws."""
+    first, n_nodes = chain.blocks.n_nodes, len(chain.network.contacts.nodes)
+    chain.filter(first, options.particles)
+    return take_steps(chain, plan(first, n_nodes, warm_up, options), options.particles)
 
 
 def resume(run: NodeRun, before: Network, network: Network, tick: Tick) -> NodeChain:

@@ -5,17 +5,23 @@ from functools import partial
 
 import numpy as np
 
-from bnphawkes.inference.legs import Course, Step
+from bnphawkes.inference.legs import Course, Step, cut, swept
 from bnphawkes.inference.schedule import Options
-from bnphawkes.interactions.by_node.chain import WARM_UP, NodeChain, NodeRun, run_to_end, work
+from bnphawkes.interactions.by_node.chain import WARM_UP, NodeChain, NodeRun, plan, take_steps
 from bnphawkes.interactions.network import Network
 from bnphawkes.progress import Tick
 
 
 def course(network: Network, options: Options) -> Course:
-    total = work(0, len(network.contacts.nodes), WARM_UP, options)
+    n_nodes = len(network.contacts.nodes)
+    steps = plan(0, n_nodes, WARM_UP, options)
+    legs = cut(steps, len(network.contacts) / n_nodes)
     return Course(
-        network.ready(), [[]], total, partial(_start, network, options), partial(_follow, network, options)
+        network.ready(),
+        legs,
+        swept(steps),
+        partial(_start, network, options),
+        partial(_follow, network, options),
     )
 
 
@@ -34,4 +40,8 @@ def _follow(network: Network, options: Options, run: NodeRun, steps: list[Step],
     rng.bit_generator.state = run.random
     chain = NodeChain(network, run.draws[-1], rng, tick)
     chain.log_evidence = run.log_evidence
-    return run_to_end(chain, WARM_UP, options)
+    more = take_steps(chain, steps, options.particles)
+    if not more.draws:
+        return _put_down(chain)
+    earlier = run.draws[: len(run.log_joint)]
+    return replace(more, draws=earlier + more.draws, log_joint=np.append(run.log_joint, more.log_joint))
