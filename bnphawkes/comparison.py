@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
@@ -85,7 +85,7 @@ def numbered(checkpoint: str | os.PathLike[str], count: int) -> list[Path]:
     return [path.parent / f"{path.stem}-{number + 1}{path.suffix}" for number in range(count)]
 
 
-def _run(jobs: list[Callable[[Execution], Outcome]], execution: Execution) -> list[Outcome]:
+def _run(jobs: Sequence[Callable[[Execution], Outcome]], execution: Execution) -> list[Outcome]:
     if execution.scheduler is None:
         paths = numbered(execution.checkpoint, len(jobs)) if execution.checkpoint else [None] * len(jobs)
         return [job(replace(execution, checkpoint=path)) for job, path in zip(jobs, paths, strict=True)]

@@ -45,6 +45,8 @@ class Checkpoint:
         self.resumes = self.file.resumes(self.run)
 
     def write(self, trainer: "Trainer") -> None:
+        if trainer.standing.best == -np.inf:  # Nothing is worth keeping, and other settings are needed.
+            return
         model, optimiser = trainer.model, trainer.optimiser.state_dict()
         tensors = {
             "weights": trainer.standing.best_state,

@@ -96,9 +96,9 @@ class FitOptions:
         """Where the command keeps a checkpoint of its own, if it does."""
         return folder / CHECKPOINT if self.checkpoint is None and self.backend != "pyro" else None
 
-    @property
-    def given(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+    def given(self, own_checkpoint: Path | None) -> dict[str, Any]:
+        values = asdict(self) | {"checkpoint": self.checkpoint or own_checkpoint}
+        return {name: value for name, value in values.items() if value is not None}
 
 
 @app.command()
@@ -122,7 +122,7 @@ def fit(
         folder = output_folder(out, output.FIT_FILES, [file, *code])
         own = fitting.checkpoint_in(folder)
         with resumable([own] if own else []):
-            post = bnphawkes.fit(built, events, **{"checkpoint": own} | fitting.given)
+            post = bnphawkes.fit(built, events, **fitting.given(own))
             warnings = output.write_fit(
                 post, folder, f"{'Communities' if reading.has_pairs else 'Patterns'} in {file.name}"
             )
@@ -160,9 +160,7 @@ def compare(
         folder = output_folder(out, output.COMPARISON_FILES, [file, *code])
         own = None if fitting.scheduler else fitting.checkpoint_in(folder)
         with resumable(numbered(own, len(models)) if own else []):
-            comparison = run_comparison(
-                models, events, holdout=holdout, **{"checkpoint": own} | fitting.given
-            )
+            comparison = run_comparison(models, events, holdout=holdout, **fitting.given(own))
             output.write_comparison(comparison, folder, f"Priors compared on {file.name}")
     results.show_comparison(comparison)
     results.show_files(folder, output.COMPARISON_FILES)

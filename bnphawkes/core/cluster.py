@@ -14,13 +14,14 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
 
 from bnphawkes.core.errors import InputError, one_line, shown
 
 try:
     import cloudpickle
     from distributed import Client
+    from joblib._dask import DaskDistributedBackend
 except ImportError:
     raise InputError("a scheduler needs Dask: pip install 'bnphawkes[dask]'") from None
 
@@ -33,14 +34,20 @@ def on_cluster(jobs: Sequence[Callable[[], T]], scheduler: Any) -> Iterator[tupl
     """Each job's index and result, as it finishes. `scheduler` is an address or a Dask client."""
     parcels = [_pack(job) for job in jobs]
     with _connected(scheduler) as client:
-        with parallel_config(backend="dask", client=client):
-            parallel = Parallel(batch_size=1, pre_dispatch="all", return_as="generator_unordered")
+        backend = _Backend(client=client, wait_for_workers_timeout=CONNECT_SECONDS)
+        parallel = Parallel(-1, backend, batch_size=1, pre_dispatch="all", return_as="generator_unordered")
         try:
             results = parallel(delayed(_run)(index, sent) for index, (sent, _) in enumerate(parcels))
         except TimeoutError:
             raise InputError(f"the scheduler {shown(client.scheduler.address)} has no workers") from None
         for index, result in results:
             yield index, _Receiver(result, parcels[index][1]).load()
+
+
+class _Backend(DaskDistributedBackend):
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        """Told of a cluster with one thread, joblib would run the jobs in this process."""
+        return max(super().effective_n_jobs(n_jobs), 2)
 
 
 @contextmanager
