@@ -47,7 +47,8 @@ class QuickSampler:
 
     def _fold_decoder(self, model: "CVAE") -> None:
         """The hazard's network and the prior net become one, side by side."""
-        decoder, nets = model.decoder, [model.decoder.network, model.prior_net]
+        decoder = model.decoder
+        nets: list[Any] = [decoder.network, model.prior_net]
         first = torch.cat([torch.cat([net[0].bias[:, None], net[0].weight], 1) for net in nets])
         self.first = np.insert(_array(first) / 2, [1, 1], 0.0, axis=1)  # silu(2y) = y (1 + tanh y)
         self.second = _array(torch.block_diag(decoder.waves.T @ nets[0][2].weight, nets[1][2].weight))

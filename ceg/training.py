@@ -73,7 +73,7 @@ class Trainer:
         self.averaging = AVERAGED_EPOCHS * float((~held).sum()) / self.size + 1  # In steps
         self.steps, self.standing = 0, Standing(copy.deepcopy(model.state_dict()))
         # Marks are not decayed: an image, or a rule that always holds, needs large weights.
-        free = {weight for mark in model.marks for weight in mark.parameters()}
+        free: set[torch.Tensor] = {weight for mark in model.marks for weight in mark.parameters()}
         free |= {weight for weight in self.weights if weight.ndim <= 1}
         groups: list[dict] = [
             {"params": [weight for weight in self.weights if weight not in free]},
