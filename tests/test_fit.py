@@ -139,6 +139,13 @@ def test_gaussian_marks_find_clusters_of_places_and_embeddings(prior, size):
     assert adjusted_rand_score(kinds, quick(bh.HawkesMixture(prior), events, draws=20).labels) > 0.95
 
 
+def test_vectors_that_repeat_exactly_form_one_pattern_each():
+    rng = np.random.default_rng(0)
+    kinds = rng.integers(3, size=300)
+    events = bh.Events.from_arrays(rng.random(300), features=rng.normal(size=(3, 40))[kinds])
+    assert adjusted_rand_score(kinds, quick(bh.HawkesMixture(), events).labels) == 1.0
+
+
 def test_a_users_mark_model_multiplies_with_the_built_in_ones():
     class Likes(Counts):
         def values(self, events):
@@ -229,6 +236,7 @@ def test_any_pyro_distribution_can_be_a_settings_prior(events):
         (lambda e: bh.priors.CRP(alpha=1.0), "alpha"),
         (lambda e: bh.HawkesMixture(bh.priors.CRP), "instance"),
         (lambda e: bh.HawkesMixture(base_rate=dist.LogNormal(0.0, 1.0)), "base_rate"),
+        (lambda e: bh.HawkesMixture(kernel=bh.kernels.Exponential(range(1, 200))), "at most"),
         (lambda e: bh.HawkesMixture(excitation="all"), "excitation"),
         (lambda e: bh.fit(bh.HawkesMixture(), e, particles=0), "particles"),
         (lambda e: bh.fit(bh.HawkesMixture(), e, backend="jax"), "backend"),

@@ -41,8 +41,8 @@ class Run:
 
 
 def default_draws(n_events: int) -> int:
-    """Short streams have cheap sweeps and wide posteriors, so they get more draws."""
-    return int(np.clip(200_000 // n_events, 20, 200))
+    """Short streams have cheap sweeps and wide posteriors, so they get more draws; very long ones, fewer."""
+    return 10 if n_events > 500_000 else int(np.clip(200_000 // n_events, 20, 200))
 
 
 def stages(first: int, last: int) -> list[int]:

@@ -20,7 +20,6 @@ from bnphawkes.priors.room import Room
 
 FASTEST_QUANTILE = 0.01
 STEP = 3.0
-MOST_GIVEN_DECAYS = 40  # a cause is kept in one byte
 # Learned, these shapes shrink until many small blocks each describe a single pair, which predicts worse.
 BASE_SHAPE, WEIGHT_SHAPE = Fixed(1.0), Fixed(3.0)
 
@@ -169,8 +168,6 @@ def pair_decays(model: InteractionHawkes, contacts: Contacts, links: Links) -> n
     The slow end is how the model remembers that two nodes know each other.
     """
     if model.kernel.decays is not None:
-        if len(model.kernel.decays) > MOST_GIVEN_DECAYS:
-            raise InputError(f"InteractionHawkes takes at most {MOST_GIVEN_DECAYS} decays.")
         return np.array(model.kernel.decays)
     gaps = np.diff(contacts.time[links.event])[np.diff(links.arc // links.sides) == 0]
     window = float(np.diff(contacts.closes, prepend=0.0).max())

@@ -9,6 +9,8 @@ from bnphawkes.core.laws import Beta, LogNormal
 from bnphawkes.core.settings import Setting
 from bnphawkes.marks.base import Conjugate
 
+LEAST_SPREAD = 1e-9  # Exact duplicates would drive it to zero, where rounding decides the clusters.
+
 
 class Gaussian(Conjugate):
     """Each topic has its own mean and variance in each dimension, under a normal-inverse-gamma prior.
@@ -35,7 +37,7 @@ class Gaussian(Conjugate):
 
     @staticmethod
     def log_marginal(statistics: np.ndarray, settings: np.ndarray) -> float:
-        spread, strength = settings
+        spread, strength = max(settings[0], LEAST_SPREAD), settings[1]
         count, size = statistics[0], len(statistics) // 2
         sums, squares = statistics[1 : 1 + size], statistics[1 + size :]
         weight, shape = spread / (1.0 - spread) + count, strength + count / 2
@@ -51,7 +53,7 @@ class Gaussian(Conjugate):
         import pyro.distributions as dist
         import torch
 
-        spread, strength = settings
+        spread, strength = max(settings[0], LEAST_SPREAD), settings[1]
         count, (sums, squares) = statistics[0], np.split(statistics[1:], 2)
         weight, shape = spread / (1.0 - spread) + count, strength + count / 2
         rate = strength * spread + 0.5 * (squares - sums**2 / weight)
@@ -60,7 +62,7 @@ class Gaussian(Conjugate):
         return dist.StudentT(*map(torch.as_tensor, (np.float64(2 * shape), centre, scale))).to_event(1)
 
     def draw(self, topic: np.ndarray, settings: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        spread, strength = settings
+        spread, strength = max(settings[0], LEAST_SPREAD), settings[1]
         size = (topic.max(initial=0) + 1, self.dimensions)
         deviation = rng.gamma(strength, 1 / (strength * spread), size) ** -0.5
         mean = rng.normal(0.0, deviation * math.sqrt((1 - spread) / spread))

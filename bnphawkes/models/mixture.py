@@ -11,6 +11,8 @@ from bnphawkes.priors import CRP, Prior
 if TYPE_CHECKING:
     from bnphawkes.models.program import Program
 
+MOST_GIVEN_DECAYS = 40  # a cause is kept in one byte
+
 
 class HawkesMixture:
     """Each event is exogenous, and takes a pattern from `prior`, or was triggered, and inherits one.
@@ -43,8 +45,11 @@ class HawkesMixture:
             raise InputError(f"prior must be an instance of a prior, such as CRP(), not {prior!r}.")
         if not isinstance(self.kernel, Exponential):
             raise InputError(
-                f"kernel must be Exponential(...), whose decays can follow a power law, not {kernel!r}."
+                f"kernel must be an Exponential, not {kernel!r}. For a power law, give it the decays of "
+                "PowerLaw(...).as_exponentials(longest)."
             )
+        if len(self.kernel.decays or ()) > MOST_GIVEN_DECAYS:
+            raise InputError(f"A kernel can have at most {MOST_GIVEN_DECAYS} decays.")
         if not isinstance(self.base_rate, Gamma | Fixed | None):
             raise InputError(f"base_rate must be a number or a Gamma distribution, not {base_rate!r}.")
         if not isinstance(marks, Marks | None):
