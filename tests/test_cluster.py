@@ -121,4 +121,4 @@ def test_dask_is_optional():
         import bnphawkes.core.cluster
     """
     done = subprocess.run([sys.executable, "-c", textwrap.dedent(script)], capture_output=True, text=True)
-    assert done.stderr.endswith("pip install 'bnphawkes[dask]'\n")
+    assert done.stderr.endswith("pip install distributed\n")

@@ -23,7 +23,7 @@ try:
     from distributed import Client
     from joblib._dask import DaskDistributedBackend
 except ImportError:
-    raise InputError("a scheduler needs Dask: pip install 'bnphawkes[dask]'") from None
+    raise InputError("a scheduler needs Dask: pip install distributed") from None
 
 T = TypeVar("T")
 CONNECT_SECONDS = 10
