@@ -19,7 +19,9 @@ class Curves(NamedTuple):
     survival: np.ndarray  # The chance of no event from the one before until then
 
 
-def curves(model: EventModel, events: Events, times: Any, sequence: Any = None, seed: int = 0) -> Curves:
+def curves(
+    model: EventModel, events: Events, times: Any, sequence: Any = None, seed: int = 0, ends: bool = True
+) -> Curves:
     """At each of `times`, given the events strictly before it. After the last event, none is assumed."""
     rng = as_generator(seed)
     stream = model.read(events, rng)
@@ -33,6 +35,7 @@ def curves(model: EventModel, events: Events, times: Any, sequence: Any = None, 
     position = np.searchsorted(own, grid)
     lag = np.maximum(grid - np.append(ordered.start[code], own)[position], 0.0) / model.unit
     slot = stream.first[code] + position
+    law = model.gap_law_with_endings if ends else model.gap_law
     log_hazard, cumulative = np.empty((2, len(grid)))
     with torch.no_grad(), seeded(rng, model.device):
         for piece in stream.pieces(np.isin(np.arange(len(stream.gap)), slot), model.reach, model.reach):
@@ -41,9 +44,7 @@ def curves(model: EventModel, events: Events, times: Any, sequence: Any = None, 
                 columns = torch.as_tensor(slot[points] - piece[0], device=model.device)
                 batch.where = (torch.zeros_like(columns), columns)  # A slot comes once for each of its times.
                 lags = torch.tensor(lag[points], dtype=torch.float32, device=model.device)
-                log_hazard[points], cumulative[points] = (
-                    c.cpu() for c in model.gap_law(batch).evaluate(lags)
-                )
+                log_hazard[points], cumulative[points] = (c.cpu() for c in law(batch).evaluate(lags))
     values = (
         np.exp(log_hazard) / model.unit,
         np.exp(log_hazard - cumulative) / model.unit,

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from pyro.distributions import TorchDistribution, constraints
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 TAIL = 1e12  # The width of the piece after the last knot, in mean gaps
 LOG_HAZARD_LIMIT = 35.0  # With TAIL, this keeps every product within float32.
@@ -88,3 +89,18 @@ class Mixture:
         log_hazard, cumulative = (column.double() for column in self.parts.evaluate(lag))
         surviving = (-cumulative).log_softmax(0)
         return (surviving + log_hazard).logsumexp(0), np.log(len(cumulative)) - (-cumulative).logsumexp(0)
+
+
+@dataclass(frozen=True)
+class MayEnd:
+    """The wait follows `going_on`, unless the sequence has ended, which has the log odds `logit` [N]."""
+
+    going_on: GapLaw
+    logit: Tensor
+
+    def evaluate(self, lag: Tensor) -> tuple[Tensor, Tensor]:
+        """Survival is p + (1 - p) exp(-Λ), so a quiet adds Λ to the log odds of an ending."""
+        log_hazard, cumulative = (column.double() for column in self.going_on.evaluate(lag))
+        logit = self.logit.double()
+        log_survival = torch.logaddexp(logsigmoid(logit), logsigmoid(-logit) - cumulative)
+        return log_hazard + logsigmoid(-logit - cumulative), -log_survival

@@ -39,7 +39,7 @@ def generate(
     model.require_fitted()
     stream = _empty_stream(model, start) if history is None else model.read(history, rng)
     if ends is None:
-        ends = count is None and (history is None or horizon is None)
+        ends = count is None
     ends = ends and model.facts["endings"]
     if horizon is None and count is None and not ends:
         horizon = model.facts["window"]

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from ceg.checks import as_count
 from ceg.encoders import Encoder, State, as_encoder
+from ceg.gaps import GapLaw, MayEnd
 from ceg.marks import Context, Mark, Past
 from ceg.model import Draw, EventModel
 from ceg.parts import perceptron
@@ -113,15 +114,25 @@ class HistoryModel(EventModel):
         inputs = torch.cat([condition.summary, lateness[:, None].float()], -1)
         return 4.0 * self.ending(inputs)[:, 0] - np.log(mean + 1.0)
 
-    def draw_ending(self, condition: Condition) -> Tensor | None:
-        return self.ending_logit(condition).sigmoid().bernoulli().bool() if self.facts["endings"] else None
+    def draw_ending(self, condition: Condition, evidence: Tensor | float = 0.0) -> Tensor | None:
+        if not self.facts["endings"]:
+            return None
+        return (self.ending_logit(condition) + evidence).sigmoid().bernoulli().bool()
+
+    def gap_law_with_endings(self, batch: Batch) -> GapLaw:
+        law = self.gap_law(batch)
+        return MayEnd(law, self.ending_logit(self.encode(batch)[0])) if self.facts["endings"] else law
 
     def draws(self, stream: Stream, copies: int, until: Tensor) -> Iterator[Draw]:
-        condition, state, quiet = self._resume(stream, copies)
-        gap, latent = self.propose(condition, quiet if quiet.any() else None)
+        resumed, state, quiet = self._resume(stream, copies)
+        gap, latent = self.propose(resumed, quiet if quiet.any() else None)
         if self.facts["anchored"]:  # As in training, the first event is what opens the window.
-            gap = gap.masked_fill((condition.position == 0) & (quiet == 0), 0.0)
-        draw, condition, state = self.advance(condition, state, gap, latent)
+            gap = gap.masked_fill((resumed.position == 0) & (quiet == 0), 0.0)
+        draw, condition, state = self.advance(resumed, state, gap, latent)
+        if self.facts["endings"] and quiet.any():  # A quiet is evidence of an ending, as in MayEnd.
+            batch = self._last_slots(stream)
+            spent = self.gap_law(batch).evaluate(batch.flat(batch.gap))[1].repeat_interleave(copies)
+            draw = draw._replace(ended=self.draw_ending(resumed, spent))
         yield draw
         yield from self.carry_on(condition, state)
 
@@ -180,18 +191,21 @@ class HistoryModel(EventModel):
         summary = torch.cat([hidden, *self.timing.of_past(counts, position, time, origin)], -1)
         return Condition(summary, counts, time, origin, position, pasts)
 
-    def _resume(self, stream: Stream, copies: int) -> tuple[Condition, State, Tensor]:
-        """The condition and the encoder's state at each sequence's last slot, and the quiet spent there."""
+    def _last_slots(self, stream: Stream) -> Batch:
         last = stream.first[1:] - 1
         read = np.maximum(stream.first[:-1], last - self.reach)
-        batch = stream.batch(np.stack([read, last, last + 1], 1))
-        inputs = self._inputs(batch)[0]
+        return stream.batch(np.stack([read, last, last + 1], 1))
+
+    def _resume(self, stream: Stream, copies: int) -> tuple[Condition, State, Tensor]:
+        """The condition and the encoder's state at each sequence's last slot, and the quiet spent there."""
+        batch = self._last_slots(stream)
+        inputs, lengths = self._inputs(batch)[0], batch.where[1].cpu().numpy()
         # A state is only given at the end of a row, so rows of each length are read by themselves.
-        groups = [np.flatnonzero(last - read == length) for length in np.unique(last - read)]
-        results = [self.encoder(inputs[rows, : (last - read)[rows[0]] + 1], None) for rows in groups]
+        groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
+        results = [self.encoder(inputs[rows, : lengths[rows[0]] + 1], None) for rows in groups]
         order = np.argsort(np.concatenate(groups))
         hidden = torch.cat([output[:, -1] for output, _ in results])[order]
-        rows = np.repeat(np.arange(len(last)), copies)
+        rows = np.repeat(np.arange(len(lengths)), copies)
         state = tuple(torch.cat(parts)[order[rows]] for parts in zip(*(s for _, s in results), strict=True))
         one = self._condition(batch, hidden)
         pasts = [past and Past(*(column[rows] for column in past)) for past in one.pasts]

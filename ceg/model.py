@@ -68,8 +68,12 @@ class EventModel(Part):
         return {}
 
     def gap_law(self, batch: Batch) -> GapLaw:
-        """The law of the wait at each scored slot."""
+        """The law of the wait at each scored slot, given that the sequence goes on."""
         raise NotImplementedError
+
+    def gap_law_with_endings(self, batch: Batch) -> GapLaw:
+        """The same, allowing that the sequence may have ended, for a model that learns when they do."""
+        return self.gap_law(batch)
 
     def mark_log_density(self, batch: Batch) -> Tensor:
         """[N]: log p(marks | time, history), in the data's units; zero where there is no mark."""
@@ -153,17 +157,24 @@ class EventModel(Part):
 
         return residuals(self, events, history, seed)
 
-    def intensity(self, events: Events, times: Any, *, sequence: Any = None, seed: int = 0) -> np.ndarray:
-        """λ(t) at each of `times`, given the events of one sequence that come before it."""
+    def intensity(
+        self, events: Events, times: Any, *, sequence: Any = None, ends: bool = True, seed: int = 0
+    ) -> np.ndarray:
+        """λ(t) at each of `times`, given the events of one sequence that come before it.
+
+        Like `density` and `predict_next`, it allows for a learned ending, unless `ends` is false.
+        """
         from ceg.curves import curves
 
-        return curves(self, events, times, sequence, seed).intensity
+        return curves(self, events, times, sequence, seed, ends).intensity
 
-    def density(self, events: Events, times: Any, *, sequence: Any = None, seed: int = 0) -> np.ndarray:
+    def density(
+        self, events: Events, times: Any, *, sequence: Any = None, ends: bool = True, seed: int = 0
+    ) -> np.ndarray:
         """f(t) at each of `times`: the density of the next event's time, given the events before t."""
         from ceg.curves import curves
 
-        return curves(self, events, times, sequence, seed).density
+        return curves(self, events, times, sequence, seed, ends).density
 
     def generate(
         self,
@@ -193,12 +204,13 @@ class EventModel(Part):
         *,
         quantiles: Sequence[float] = (0.05, 0.5, 0.95),
         samples: int = 1000,
+        ends: bool = True,
         seed: int = 0,
     ) -> pd.DataFrame:
         """A row for each sequence: when its next event comes after the window's end, and its marks."""
         from ceg.prediction import predict_next
 
-        return predict_next(self, history, quantiles, samples, seed)
+        return predict_next(self, history, quantiles, samples, ends, seed)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `ceg.load` reads."""

@@ -16,7 +16,7 @@ AT_ONCE = 5000  # Draws
 
 
 def predict_next(
-    model: EventModel, history: Events, quantiles: Sequence[float], samples: int, seed: int
+    model: EventModel, history: Events, quantiles: Sequence[float], samples: int, ends: bool, seed: int
 ) -> pd.DataFrame:
     """`time` is the median. A draw with no next event counts as later than any other, and not in the mean."""
     levels = [as_number(level, "quantiles", high=1.0) for level in np.atleast_1d(quantiles)]
@@ -24,8 +24,8 @@ def predict_next(
     model.require_fitted()
     horizon, rows = NEVER * model.facts["longest_window"], []
     for group in np.array_split(np.arange(len(names)), min(len(names), 1 + len(names) * samples // AT_ONCE)):
-        some = history._only_sequences(np.isin(np.arange(len(names)), group))
-        drawn = model.generate(samples, history=some, n_events=1, horizon=horizon, seed=seed)
+        some = history.only_sequences(np.isin(np.arange(len(names)), group))
+        drawn = model.generate(samples, history=some, n_events=1, horizon=horizon, ends=ends, seed=seed)
         for index in range(len(group)):
             own = drawn.take(drawn.sequence // samples == index)
             rows.append(_when(own, drawn.start[index * samples], levels, samples) | _what(own))

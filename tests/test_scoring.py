@@ -27,7 +27,7 @@ def parts_of(case):
     """The training events, which are half or the first sequence, the later ones, and the training windows."""
     world = case.nodes[0][0]
     if len(world.windows) > 1:
-        later = case.events._only_sequences(np.arange(len(world.windows)) > 0)
+        later = case.events.only_sequences(np.arange(len(world.windows)) > 0)
         return (
             events_of(replace(world, events=world.events[:3], windows=world.windows[:1])),
             later,

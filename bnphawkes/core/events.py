@@ -168,6 +168,16 @@ class Events:
         extra = None if self.extra is None else self.extra.iloc[index].reset_index(drop=True)
         return replace(self, extra=extra, **picked)
 
+    def only_sequences(self, kept: Any) -> "Events":
+        """The sequences where the mask `kept` is true, with their rows and windows. The others are dropped.
+
+        `kept` has a value for each of `sequence_names`. Names and order stay, and codes are renumbered.
+        """
+        kept, total = np.asarray(kept), len(self.sequence_names)
+        if kept.dtype != bool or kept.shape != (total,) or not kept.any():
+            raise InputError(f"kept must be True or False for each of {total:,} sequences, and True for one")
+        return self._only_sequences(kept)
+
     def split(
         self, holdout: float = 0.2, *, at: Any = None, by: str = "time", seed: int = 0
     ) -> tuple["Events", "Events"]:

@@ -48,7 +48,7 @@ def curves(model: EventModel, events: Events, *, sequence: Any = None, truth: An
     `truth` is a process to draw beside them, such as `ceg.datasets.SelfExciting()`.
     """
     code = 0 if sequence is None else sequence_code(as_events(events, "events"), sequence)
-    own = as_events(events, "events")._only_sequences(np.arange(len(events.start)) == code)
+    own = as_events(events, "events").only_sequences(np.arange(len(events.start)) == code)
     # The curves jump at events, so the grid has a point on each side of every one.
     grid = np.unique(
         [*np.linspace(own.start[0], own.end[0], GRID), *own.time, *np.nextafter(own.time, np.inf)]

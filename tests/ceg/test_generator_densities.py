@@ -17,7 +17,7 @@ from ceg.marks import Categories, Context, Vectors
 from ceg.quick import QuickSampler
 
 EVENTS = marked_events()
-ONE = EVENTS._only_sequences(np.arange(12) == 0)
+ONE = EVENTS.only_sequences(np.arange(12) == 0)
 
 
 @pytest.fixture(scope="module")
@@ -123,7 +123,7 @@ def test_a_vectors_density_integrates_to_one_in_its_own_units_and_matches_its_dr
     events = replace(EVENTS, features=EVENTS.features[:, 1:], feature_names=("y",), category=None)
     model = scrambled(ceg.CVAE(), events)
     mark, grid = model.marks[0], np.linspace(-900, 300, 6000)
-    condition = last_slot(model, events._only_sequences(np.arange(12) == 0), len(grid))[0]
+    condition = last_slot(model, events.only_sequences(np.arange(12) == 0), len(grid))[0]
     gap = torch.ones(len(grid))
     law = mark.decode(
         Context(model.mark_features(condition, gap), torch.ones(len(grid), 2), gap, *condition.pasts)
@@ -155,7 +155,7 @@ def test_scoring_in_two_parts_adds_up_to_scoring_the_whole():
 
 def test_a_sequence_with_no_history_is_scored_afresh_beside_one_with():
     model = scrambled(ceg.CVAE(latent=0), EVENTS)
-    others = EVENTS._only_sequences(np.arange(12) > 0)
+    others = EVENTS.only_sequences(np.arange(12) > 0)
     assert model.log_likelihood(others, history=ONE) == pytest.approx(model.log_likelihood(others), abs=1e-5)
 
 

@@ -76,6 +76,16 @@ def test_it_learns_when_a_sequence_ends():
     assert (days.last() == "sleep").mean() > 0.9
     assert len(model.generate(5, n_events=30, seed=0)) == 150
 
+    asleep = events.only_sequences(np.arange(150) == 0)
+    awake = ceg.Events.from_arrays(asleep.time[:2], category=asleep.category[:2])
+    assert model.predict_next(asleep)["p_none"].item() > 0.9
+    assert model.predict_next(awake)["p_none"].item() < 0.1
+    assert model.predict_next(asleep, ends=False)["p_none"].item() < 0.1
+    for length in ({}, {"horizon": 20}):
+        assert len(set(model.generate(200, history=asleep, seed=0, **length).sequence)) < 20
+    later = asleep.time[-1] + np.array([0.5, 1, 2])
+    assert (model.intensity(asleep, later) < 0.1 * model.intensity(asleep, later, ends=False)).all()
+
 
 def test_it_sees_the_clock():
     rng = np.random.default_rng(0)

@@ -184,3 +184,14 @@ def test_the_core_needs_no_heavy_library():
         "print({'torch', 'pyro', 'scipy.stats', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_only_sequences_keeps_their_names_rows_and_windows():
+    events = Events.from_arrays([1, 2, 3, 4], sequence=["a", "b", "c", "c"])
+    part = events.only_sequences([True, False, True])
+    assert part.sequence_names == ("a", "c")
+    assert (part.time.tolist(), part.sequence.tolist()) == ([1, 3, 4], [0, 1, 1])
+    assert np.array_equal(part.end, events.end[[0, 2]])
+    for wrong in ([0, 1, 2], [True], [False] * 3):
+        with pytest.raises(InputError, match="each of 3 sequences"):
+            events.only_sequences(wrong)
