@@ -46,7 +46,8 @@ def test_a_poisson_rate_gives_a_negative_binomial_count():
 @pytest.mark.parametrize("prior", ["CRP", "Vanishing", "CRF", "NestedCRP"])
 @pytest.mark.parametrize("excitation", ["user", "shared"])
 def test_the_tables_add_up_and_a_continuation_can_be_scored(prior, excitation):
-    model = bh.HawkesMixture(getattr(bh.priors, prior)(), excitation=excitation)
+    few_new = {} if prior == "Vanishing" else {"concentration": 1.5}
+    model = bh.HawkesMixture(getattr(bh.priors, prior)(**few_new), excitation=excitation)
     post = bh.fit(model, model.simulate(200, 4, sequences=2, seed=1), chains=1, draws=5)
     forecast = post.forecast(40, samples=40, keep=3)
     everything, in_new, by_new = forecast.totals["mean"]

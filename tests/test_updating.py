@@ -35,6 +35,12 @@ def events():
     return bh.HawkesMixture(bh.priors.CRP(2.0)).simulate(1200, users=5, seed=3, words=80)
 
 
+def assert_unbiased_evidence(post, case):
+    ratios = np.exp([run.state.log_evidence - case.exact().log_evidence for run in post.runs])
+    assert ratios.mean() == pytest.approx(1.0, abs=4.5 * ratios.std() / math.sqrt(len(ratios)))
+    assert post.log_evidence == pytest.approx(case.exact().log_evidence + math.log(ratios.mean()))
+
+
 @pytest.mark.parametrize("name", ["crp", "crf", "sticky", "nested_crp", "shared"])
 def test_updates_reach_the_exact_posterior(name):
     case = CASES[name]
@@ -42,9 +48,7 @@ def test_updates_reach_the_exact_posterior(name):
     post = bh.fit(case.model, early, chains=40, draws=25)
     for part in later.split(at=3.5):
         post.update(part)
-    ratios = np.exp([run.state.log_evidence - case.exact().log_evidence for run in post.runs])
-    assert ratios.mean() == pytest.approx(1.0, abs=4.5 * ratios.std() / math.sqrt(len(ratios)))
-    assert post.log_evidence == pytest.approx(case.exact().log_evidence + math.log(ratios.mean()))
+    assert_unbiased_evidence(post, case)
     np.testing.assert_allclose(post.p_exogenous, case.exact().p_exogenous, atol=4.5 * 0.7 / math.sqrt(1000))
     np.testing.assert_allclose(post.coclustering(), case.exact().coclustering[-1], atol=0.1)
 
@@ -96,8 +100,8 @@ def test_any_number_of_events_can_arrive_singly_on_one_date():
 def test_a_quiet_spell_is_absorbed():
     case = CASES["no_marks"]
     early, quiet = case.events.split(at=3.9)
-    post = bh.fit(case.model, early, chains=20, draws=1).update(quiet)
-    assert post.log_evidence == pytest.approx(case.exact().log_evidence, abs=0.05)
+    post = bh.fit(case.model, early, chains=100, draws=1).update(quiet)
+    assert_unbiased_evidence(post, case)
 
 
 def test_a_failed_update_changes_nothing(events, monkeypatch):

@@ -152,7 +152,8 @@ class Program:
                     _renumber(history.table[event], tables) if seated else [0] * self.depth
                 )
             for item, level in enumerate(history.level[start[event] : start[event + 1]]):
-                values[f"level_{event}_{item}"] = np.int64(level)
+                if self.stream.items.field[start[event] + item] != VECTOR:
+                    values[f"level_{event}_{item}"] = np.int64(level)
         return {name: torch.tensor(value) for name, value in values.items()}
 
 
