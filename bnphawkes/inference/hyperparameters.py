@@ -8,9 +8,9 @@ import numpy as np
 
 from bnphawkes.core.laws import Fixed
 from bnphawkes.inference.forest import Forest, log_lags, sort_by_channel
+from bnphawkes.inference.marginals import count_counts, log_token_marginal, tabulate, total_log_marginal
 from bnphawkes.inference.rates import base_terms, kernel_terms
 from bnphawkes.inference.slice_sampling import slice_sample
-from bnphawkes.inference.topics import count_counts, log_token_marginal, tabulate, total_log_marginal
 from bnphawkes.inference.workspace import Workspace, rate_terms
 from bnphawkes.models.stream import Stream
 from bnphawkes.priors.seating import replay, vacate

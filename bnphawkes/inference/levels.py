@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inner, pick
+from bnphawkes.inference.likelihood import weigh_levels
 from bnphawkes.inference.particles import log_sum_exp
 from bnphawkes.inference.rates import empty_bundle
-from bnphawkes.inference.topics import shift_item, weigh_levels
+from bnphawkes.inference.topics import shift_item
 from bnphawkes.inference.workspace import Workspace, list_choices
 from bnphawkes.priors.room import ROOT
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from bnphawkes.core.compiled import Generator, inner, pick
 from bnphawkes.inference.forest import Forest, cascade
-from bnphawkes.inference.topics import shift_item, weigh_levels
+from bnphawkes.inference.likelihood import weigh_levels
+from bnphawkes.inference.topics import shift_item
 from bnphawkes.inference.workspace import Workspace
 from bnphawkes.marks.items import VECTOR
 

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Generator, inner
+from bnphawkes.inference.likelihood import score_bag
 from bnphawkes.inference.rates import kernel_gain
-from bnphawkes.inference.topics import score_bag, want
+from bnphawkes.inference.topics import want
 from bnphawkes.inference.workspace import Workspace, copy_into
 from bnphawkes.priors.room import ROOT, Room
 from bnphawkes.priors.seating import draw_tables, log_seat_probability, seat, unseat

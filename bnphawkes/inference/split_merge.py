@@ -10,6 +10,7 @@ import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inner, pick
 from bnphawkes.inference.forest import Forest, bequeath, gather_cascades, roots_under
+from bnphawkes.inference.likelihood import score_bag
 from bnphawkes.inference.rates import kernel_gain
 from bnphawkes.inference.regrouping import (
     any_index,
@@ -20,7 +21,7 @@ from bnphawkes.inference.regrouping import (
     undo_reseat,
     weigh_partners,
 )
-from bnphawkes.inference.topics import score_bag, want
+from bnphawkes.inference.topics import want
 from bnphawkes.inference.workspace import Workspace, accept, confirm, copy_into, pattern_of, shift
 from bnphawkes.priors.room import ROOT
 from bnphawkes.priors.seating import fresh_node

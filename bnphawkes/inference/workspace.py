@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Floats, Generator, Ints, Struct, compiled, inner
+from bnphawkes.inference.likelihood import score_bag
 from bnphawkes.inference.rates import (
     Rates,
     add_to_bundle,
@@ -18,16 +19,7 @@ from bnphawkes.inference.rates import (
     shift_bundle,
     weight_with_bundle,
 )
-from bnphawkes.inference.topics import (
-    Topics,
-    add_to_bag,
-    empty_bag,
-    is_wanted,
-    score_bag,
-    shift_bag,
-    shift_marks,
-    want,
-)
+from bnphawkes.inference.topics import Topics, add_to_bag, empty_bag, is_wanted, shift_bag, shift_marks, want
 from bnphawkes.inference.traces import ABSENT, Traces, excite, fade
 from bnphawkes.priors.room import ROOT, Room
 from bnphawkes.priors.seating import EXOGENOUS, list_destinations, replay, vacate
