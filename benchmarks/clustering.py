@@ -23,6 +23,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 import bnphawkes as bh
+from bnphawkes.models.stream import prepare
 from bnphawkes.priors import NEW, Gamma, Prior, Room, Setting, offer, patterns
 
 
@@ -80,6 +81,8 @@ def stream(path: str) -> None:
     bare = partial(bh.fit, bh.HawkesMixture(), events, moves=False, chains=1, particles=8, progress=False)
     seconds = statistics.median(timed(partial(bare, seed=seed))[1] for seed in range(9))
     print(f"bare filter, from raw text: {len(events) / seconds:,.0f} events/s, {peer / seconds:.0f}x")
+    seconds -= statistics.median(timed(partial(prepare, bh.HawkesMixture(), events, 0))[1] for _ in range(9))
+    print(f"less tokenising and set-up: {len(events) / seconds:,.0f} events/s, {peer / seconds:.0f}x")
 
 
 def priors(path: str) -> None:
