@@ -11,7 +11,7 @@ from bnphawkes.core import Events
 from ceg.baselines.places import Places
 from ceg.checks import as_choice
 from ceg.marks.kernels import NEIGHBOURS, Background, KernelMixture
-from ceg.marks.vectors import MOST_CENTRES, SMALLEST_SCALE, _blocks
+from ceg.marks.vectors import MOST_CENTRES, SMALLEST_SCALE, blocks_of
 
 
 class Epicentres(Places):
@@ -38,12 +38,12 @@ class Epicentres(Places):
         return self.facts | {
             "centres": centres.numpy(),
             "log_scales": Background.bandwidths(centres, SMALLEST_SCALE).numpy(),
-            "blocks": _blocks(events)[kept],
+            "blocks": blocks_of(events)[kept],
         }
 
     def encode(self, events: Events, training: bool) -> np.ndarray:
         points, background = self._ordered(events), self._estimates()
-        blocks = (torch.tensor(_blocks(events)), torch.tensor(self.facts["blocks"])) if training else None
+        blocks = (torch.tensor(blocks_of(events)), torch.tensor(self.facts["blocks"])) if training else None
         return torch.cat([points, background(points[:, : background.centres.shape[1]], blocks)], 1).numpy()
 
     def restore(self, values: np.ndarray) -> dict[str, Any]:

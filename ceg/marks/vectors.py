@@ -59,13 +59,13 @@ class Vectors(Mark):
             "log_near": _log_near((points[complete] - mean) / spread),
             "centres": centres.numpy(),
             "log_scales": Background.bandwidths(centres, SMALLEST_SCALE).numpy(),
-            "blocks": _blocks(events)[kept],
+            "blocks": blocks_of(events)[kept],
         }
 
     def encode(self, events: Events, training: bool) -> np.ndarray:
         points = torch.tensor(self._standard(_flat(events)), dtype=torch.float32)
         # A training event must not be explained by itself, nor by the aftershocks that followed it.
-        blocks = (torch.tensor(_blocks(events)), torch.tensor(self.facts["blocks"])) if training else None
+        blocks = (torch.tensor(blocks_of(events)), torch.tensor(self.facts["blocks"])) if training else None
         return torch.cat([points, self._background()(points, blocks)], 1).numpy()
 
     def restore(self, values: np.ndarray) -> dict[str, Any]:
@@ -156,7 +156,7 @@ def _flat(events: Events) -> np.ndarray:
     return events.features.reshape(len(events), math.prod(events.features.shape[1:]))
 
 
-def _blocks(events: Events) -> np.ndarray:
+def blocks_of(events: Events) -> np.ndarray:
     """Each event's sequence, with any that holds much of the data cut into stretches of time."""
     position = np.arange(len(events)) - np.searchsorted(events.sequence, events.sequence)
     return events.sequence * BLOCKS + position * BLOCKS // len(events)
