@@ -176,7 +176,10 @@ class Events:
         kept, total = np.asarray(kept), len(self.sequence_names)
         if kept.dtype != bool or kept.shape != (total,) or not kept.any():
             raise InputError(f"kept must be True or False for each of {total:,} sequences, and True for one")
-        return self._only_sequences(kept)
+        part = self.take(kept[self.sequence])
+        names = tuple(np.array(self.sequence_names, object)[kept])
+        codes = (kept.cumsum() - 1)[part.sequence]
+        return replace(part, sequence=codes, sequence_names=names, start=self.start[kept], end=self.end[kept])
 
     def split(
         self, holdout: float = 0.2, *, at: Any = None, by: str = "time", seed: int = 0
@@ -272,13 +275,7 @@ class Events:
         if total < 2:
             raise InputError("splitting by sequence needs two sequences at least; use by='time'")
         held = np.random.default_rng(seed).permutation(total) < np.clip(round(holdout * total), 1, total - 1)
-        return self._only_sequences(~held), self._only_sequences(held)
-
-    def _only_sequences(self, kept: np.ndarray) -> "Events":
-        part = self.take(kept[self.sequence])
-        names = tuple(np.array(self.sequence_names, object)[kept])
-        codes = (kept.cumsum() - 1)[part.sequence]
-        return replace(part, sequence=codes, sequence_names=names, start=self.start[kept], end=self.end[kept])
+        return self.only_sequences(~held), self.only_sequences(held)
 
     def _traits(self) -> tuple[str, ...]:
         dates = "dates with a time zone" if self.zone else "dates with no time zone"

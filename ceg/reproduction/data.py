@@ -35,7 +35,7 @@ def california(path: str | Path) -> tuple[Events, Events]:
     """Months of earthquakes, with every tenth held out."""
     events = read_events(path, time="t", sequence="sequence", features=["s1", "s2"], start=0, end=30)
     held = np.arange(len(events.start)) % 10 == 9
-    return events._only_sequences(~held), events._only_sequences(held)
+    return events.only_sequences(~held), events.only_sequences(held)
 
 
 def incidents(path: str | Path) -> Events:

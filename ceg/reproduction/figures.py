@@ -72,7 +72,7 @@ def strips(study: Study, runs: list[Run], top: int) -> Axes:
     grid = _panels(1, len(names), 0.3 + 2.4 * top, 8.0, share=False)
     for ax, name in zip(grid[0], names, strict=True):
         test = study.parts(name)[1]
-        real = test._only_sequences(np.arange(len(test.start)) < top)
+        real = test.only_sequences(np.arange(len(test.start)) < top)
         first = real.take(np.arange(len(real)) - np.searchsorted(real.sequence, real.sequence) < GIVEN_IMAGES)
         history = Events.from_arrays(
             first.time, features=first.features, sequence=first.sequence, start=real.start[0]

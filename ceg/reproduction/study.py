@@ -87,7 +87,7 @@ class Study:
 
 def opening(events: Events) -> tuple[Events, np.ndarray]:
     """The first sequence, and a grid of times over its first events."""
-    own = events._only_sequences(np.arange(len(events.start)) == 0)
+    own = events.only_sequences(np.arange(len(events.start)) == 0)
     return own, np.linspace(
         own.start[0], np.append(np.sort(own.time), own.end)[: SHOWN_EVENTS + 1].max(), GRID
     )

@@ -32,7 +32,7 @@ def model(request):
 
 
 def one_sequence(events=EVENTS):
-    return events._only_sequences(np.arange(len(events.start)) == 0)
+    return events.only_sequences(np.arange(len(events.start)) == 0)
 
 
 def test_integrals_match_quadrature(model):

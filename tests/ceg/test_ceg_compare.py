@@ -26,7 +26,7 @@ def command(*arguments):
 
 def test_the_table_holds_each_models_own_log_likelihood():
     events = replace(EVENTS.take(EVENTS.sequence != 3), extra=None)
-    test, train = events._only_sequences(np.arange(40) < 15), events._only_sequences(np.arange(40) >= 15)
+    test, train = events.only_sequences(np.arange(40) < 15), events.only_sequences(np.arange(40) >= 15)
     fitted = ceg.fit(train, "hawkes", seed=0, epochs=3)
     table = ceg.compare(train, {"flat": ceg.baselines.Poisson(), "mine": fitted}, test=test, epochs=1)
     assert table["verdict"].to_dict() == {"mine": "best", "flat": "worse"}
