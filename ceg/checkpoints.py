@@ -11,7 +11,7 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.core.checkpoints import CheckpointFile, digest, digest_events
 from ceg.model import EventModel
 from ceg.schedule import Schedule
-from ceg.storage import KIND, packed, unpacked
+from ceg.storage import KIND, packed, saved_log
 
 if TYPE_CHECKING:
     from ceg.training import Trainer
@@ -82,7 +82,7 @@ class Checkpoint:
     @torch.no_grad()
     def _restore(self, trainer: "Trainer", training: dict[str, Any]) -> None:
         model, optimiser = trainer.model, trainer.optimiser.state_dict()
-        model.facts["log"][:] = unpacked(self.file.meta["model"], self.file.arrays).facts["log"]
+        model.facts["log"][:] = saved_log(self.file.meta["model"], self.file.arrays)
         model.load_state_dict(self._tensors("moving"))
         for average, saved in zip(trainer.average, self._tensors("average").values(), strict=True):
             average.copy_(saved)

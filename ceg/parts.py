@@ -5,7 +5,7 @@ the data, such as a vocabulary or a scale. Last, `build` makes its layers from t
 facts alone. A saved file holds the settings, the facts and the weights, and loading repeats the steps.
 """
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from torch import nn
 
@@ -13,12 +13,7 @@ from torch import nn
 class Part(nn.Module):
     """Settings and facts may hold what JSON holds, NumPy arrays of numbers, and other parts."""
 
-    defined: ClassVar[dict[str, type["Part"]]] = {}
     arguments: tuple[tuple[Any, ...], dict[str, Any]]
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        Part.defined[cls.full_name()] = cls
 
     def __new__(cls, *values: Any, **named: Any) -> Self:
         part = super().__new__(cls)

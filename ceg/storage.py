@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -23,14 +24,14 @@ def save(model: EventModel, path: str | os.PathLike[str]) -> None:
     write_archive(path, KIND, {"model": packed(model, arrays)}, arrays)
 
 
-def load(path: str | os.PathLike[str], device: Any = "cpu") -> EventModel:
-    """The model that `save` or a checkpoint wrote. Import any class of your own that it uses first."""
+def load(path: str | os.PathLike[str], device: Any = "cpu", classes: Sequence[type[Part]] = ()) -> EventModel:
+    """The model that `save` or a checkpoint wrote. Pass any `classes` of your own that it uses."""
     device = as_device(device)
     meta, arrays = read_archive(path, KIND)
     weights = {name.removeprefix("weights/"): arrays[name] for name in arrays if name.startswith("weights/")}
     try:
         with seeded(as_generator(0), device):
-            model = unpacked(meta["model"], arrays)
+            model = unpacked(meta["model"], arrays, classes)
             model.build()
         model.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     except InputError:
@@ -56,27 +57,36 @@ def packed(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     raise InputError(f"a {type(value).__name__} among a model's settings or facts cannot be saved")
 
 
-def unpacked(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+def unpacked(value: Any, arrays: dict[str, np.ndarray], classes: Sequence[type[Part]] = ()) -> Any:
     if isinstance(value, list):
-        return [unpacked(item, arrays) for item in value]
+        return [unpacked(item, arrays, classes) for item in value]
     if not isinstance(value, dict):
         return value
     if "array" in value:
         return arrays[value["array"]]
     if "dict" in value:
-        return {key: unpacked(item, arrays) for key, item in value["dict"].items()}
-    values, named, facts = unpacked(value["with"], arrays)
-    part = _class_named(value["part"])(*values, **named)
+        return {key: unpacked(item, arrays, classes) for key, item in value["dict"].items()}
+    values, named, facts = unpacked(value["with"], arrays, classes)
+    part = _class_named(value["part"], classes)(*values, **named)
     part.facts = facts
     return part
 
 
-def _class_named(name: str) -> type[Part]:
-    """Only this package's modules are imported on a file's word."""
-    module = name.partition(":")[0]
+def saved_log(model: dict[str, Any], arrays: dict[str, np.ndarray]) -> list[Any]:
+    """The training log of a `packed` model, which is read without rebuilding it."""
+    _, _, facts = model["with"]
+    return unpacked(facts["dict"]["log"], arrays)
+
+
+def _class_named(name: str, classes: Sequence[type[Part]]) -> type[Part]:
+    """Only this package's classes are looked up on a file's word."""
+    module, _, own_name = name.partition(":")
+    found: Any = next((cls for cls in classes if getattr(cls, "__qualname__", None) == own_name), None)
     if module.startswith("ceg.") and "._" not in module:
         with suppress(ModuleNotFoundError):
-            importlib.import_module(module)
-    if name not in Part.defined:
-        raise InputError(f"the saved model uses the class {shown(name)}; import or define it before loading")
-    return Part.defined[name]
+            found = getattr(importlib.import_module(module), own_name, None)
+    if not (isinstance(found, type) and issubclass(found, Part)):
+        raise InputError(
+            f"the saved model uses the class {shown(own_name)}; pass it to load in classes=[...]"
+        )
+    return found

@@ -101,7 +101,9 @@ def test_a_users_own_mark(tmp_path):
         rng.uniform(0, 50, 3000), features=rng.poisson(4, 3000), feature_names="count"
     )
     ceg.fit(events, marks=Counts(), epochs=6, seed=0).save(tmp_path / "model")
-    counts = ceg.load(tmp_path / "model").generate(20, n_events=100, seed=0).to_frame()["count"]
+    counts = (
+        ceg.load(tmp_path / "model", classes=[Counts]).generate(20, n_events=100, seed=0).to_frame()["count"]
+    )
     assert (counts == counts.round()).all()
     assert counts.mean() == pytest.approx(4, abs=0.5)
 
@@ -154,7 +156,7 @@ def test_a_file_cannot_make_loading_import_anything(tmp_path):
     ceg.fit(EVENTS, marks=[], epochs=1).save(tmp_path / "model")
     meta, arrays = read_archive(tmp_path / "model", KIND)
     write_archive(tmp_path / "other", KIND, {"model": meta["model"] | {"part": "this:Zen"}}, arrays)
-    with pytest.raises(ceg.InputError, match="import or define it"):
+    with pytest.raises(ceg.InputError, match="pass it to load"):
         ceg.load(tmp_path / "other")
 
 

@@ -44,6 +44,9 @@ def test_each_encoder_trains_generates_and_is_saved(encoder, tmp_path):
     events = marked_events()
     model = ceg.fit(events, encoder=encoder, marks=[], epochs=2, seed=0)
     model.save(tmp_path / "model")
-    made = [m.generate(2, history=events, n_events=3, seed=1) for m in (model, ceg.load(tmp_path / "model"))]
+    made = [
+        m.generate(2, history=events, n_events=3, seed=1)
+        for m in (model, ceg.load(tmp_path / "model", classes=[Elman]))
+    ]
     assert len(made[0]) == 2 * 12 * 3
     assert np.array_equal(made[0].time, made[1].time)
