@@ -112,7 +112,7 @@ def scale(n_nodes: int = 100_000, n_communities: int = 10) -> None:
     events = bh.InteractionHawkes().simulate(
         1_000_000, communities=planted, base_rates=rates / n_nodes, seed=0
     )
-    net, cost = timed_fit(bh.InteractionHawkes(), events, draws=5)
+    net, cost = timed_fit(bh.InteractionHawkes(), events, chains=1, draws=2)
     truth = planted[[int(name.removeprefix("node")) for name in net.nodes]]
     print(f"{net!r}\nARI {adjusted_rand_score(truth, net.communities):.3f}; {cost}")
 
