@@ -53,7 +53,7 @@ def san_jacinto(path: str, *names: str) -> None:
 
 def easy_tpp(seconds: str = "30") -> None:
     """Each side trains for at most `seconds`. All of our fit is timed, and only the peer's steps."""
-    from generator_speed import PEER_RATES, new_peer, peer_batch, peer_score, sequences_of
+    from generator_speed import PEER_RATES, new_peer, peer_score, peer_step, sequences_of
 
     process = ceg.datasets.SelfExciting()
     train, test = process.simulate(1000, seed=0).split(0.1, by="sequence")
@@ -74,13 +74,8 @@ def easy_tpp(seconds: str = "30") -> None:
             peer, spent, seen = new_peer(rival, train), 0.0, 0
             optimiser = torch.optim.Adam(peer.parameters(), rate)
             while spent < float(seconds):
-                batch = peer_batch([sequences[k] for k in rng.choice(len(sequences), 32, replace=False)])
-                started = time.process_time()
-                optimiser.zero_grad()
-                loss, count = peer.loglike_loss(**batch)
-                (loss / count).backward()
-                optimiser.step()
-                spent, seen = spent + time.process_time() - started, seen + count
+                lap, count = peer_step(peer, optimiser, sequences, rng)
+                spent, seen = spent + lap, seen + count
             report(
                 f"easy-tpp {rival}, learning rate {rate}", peer_score(peer, sequences_of(test)), spent, seen
             )

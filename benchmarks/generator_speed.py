@@ -66,19 +66,24 @@ def peer_score(peer: Any, test: list[np.ndarray]) -> float:
     return -sum(float(loss) for loss, _ in parts) / sum(count for _, count in parts)
 
 
+def peer_step(peer: Any, optimiser: Any, sequences: list[Any], rng: np.random.Generator) -> tuple[float, int]:
+    """Train on one batch. Returns the CPU seconds of the step alone, and its events."""
+    batch = peer_batch([sequences[k] for k in rng.choice(len(sequences), 32, replace=False)])
+    started = time.process_time()
+    optimiser.zero_grad()
+    loss, count = peer.loglike_loss(**batch)
+    (loss / count).backward()
+    optimiser.step()
+    return time.process_time() - started, count
+
+
 def train_peer(name: str, rate: float, train: ceg.Events, test: ceg.Events, truth: float) -> None:
     """Only its steps are timed: not its batching, and not the checks."""
     peer, sequences, held = new_peer(name, train), sequences_of(train), sequences_of(test)
     optimiser, rng = torch.optim.Adam(peer.parameters(), rate), np.random.default_rng(0)
     spent, gap, next_check = 0.0, np.inf, 0.1 if name == "IntensityFree" else PEER_SECONDS / 2
     while gap > WITHIN and spent < PEER_SECONDS:
-        batch = peer_batch([sequences[k] for k in rng.choice(len(sequences), 32, replace=False)])
-        started = time.process_time()
-        optimiser.zero_grad()
-        loss, count = peer.loglike_loss(**batch)
-        (loss / count).backward()
-        optimiser.step()
-        spent += time.process_time() - started
+        spent += peer_step(peer, optimiser, sequences, rng)[0]
         if spent > min(next_check, PEER_SECONDS):
             gap, next_check = truth - peer_score(peer, held), spent * 1.15
     print(
