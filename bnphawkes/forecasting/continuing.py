@@ -7,9 +7,8 @@ import numpy as np
 from bnphawkes.core.compiled import Generator
 from bnphawkes.models.cascades import NO_PARENT, open_cascades, run_cascades
 from bnphawkes.models.cycle import Clock
-from bnphawkes.models.history import History
+from bnphawkes.models.history import History, compact
 from bnphawkes.models.stream import Stream, share_concentration
-from bnphawkes.posterior.consensus import compact
 from bnphawkes.posterior.rates import RatePosterior
 from bnphawkes.priors import seating
 from bnphawkes.priors.seating import EXOGENOUS

@@ -17,7 +17,7 @@ from bnphawkes.inference.traces import empty_traces
 from bnphawkes.inference.workspace import Workspace, restore
 from bnphawkes.marks.base import LOG_MARGINAL
 from bnphawkes.marks.items import LEVEL_PRIOR, Items
-from bnphawkes.models.history import History
+from bnphawkes.models.history import History, compact
 from bnphawkes.models.stream import Stream
 
 
@@ -171,17 +171,11 @@ def load_history(space: Workspace, history: History) -> None:
     """Fill an empty workspace, whose hyperparameters are set, with a history of its first events."""
     room, n_events = space.room, len(history.cause)
     space.rates.cause[:n_events] = history.cause
-    room.path[:n_events] = _compact(history.path)
+    room.path[:n_events] = compact(history.path) + 1
     if room.franchise:
-        room.table[:n_events] = _compact(history.table)
+        room.table[:n_events] = compact(history.table) + 1
     space.topics.level[: len(history.level)] = history.level
     restore(space, n_events)
-
-
-def _compact(labels: np.ndarray) -> np.ndarray:
-    used = np.zeros(labels.max(initial=0) + 1, np.int32)
-    used[labels] = 1
-    return np.cumsum(used)[labels]
 
 
 def read_history(space: Workspace, hyperparameters: np.ndarray) -> History:

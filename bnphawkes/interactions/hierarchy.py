@@ -6,7 +6,7 @@ what people would call one community into several.
 
 import numpy as np
 
-from bnphawkes.posterior.consensus import compact
+from bnphawkes.models.history import compact
 
 MODULAR = 0.3  # the usual threshold of modularity for a network to have communities
 MOST_MERGED = 500  # with more blocks than this, as under the vanishing prior, there is one level

@@ -21,8 +21,9 @@ from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.interactions.network import Network
 from bnphawkes.interactions.rates import PairRates
 from bnphawkes.interactions.tables import block_table, to_graph
+from bnphawkes.models.history import compact
 from bnphawkes.models.simulation import check_counts
-from bnphawkes.posterior.consensus import by_size, compact
+from bnphawkes.posterior.consensus import by_size
 from bnphawkes.posterior.naming import Naming
 from bnphawkes.posterior.summary import INTERVAL
 from bnphawkes.priors.seating import EXOGENOUS

@@ -18,3 +18,10 @@ class History:
     @property
     def pattern(self) -> np.ndarray:
         return self.path[:, -1]
+
+
+def compact(labels: np.ndarray) -> np.ndarray:
+    """The same partition, labelled from 0 with no gaps."""
+    used = np.zeros(labels.max(initial=0) + 1, np.int32)
+    used[labels] = 1
+    return (np.cumsum(used, dtype=np.int32) - 1)[labels]

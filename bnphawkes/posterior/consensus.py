@@ -5,13 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnphawkes.core.compiled import compiled
-
-
-def compact(labels: np.ndarray) -> np.ndarray:
-    """The same partition, labelled from 0 with no gaps."""
-    used = np.zeros(labels.max(initial=0) + 1, np.int32)
-    used[labels] = 1
-    return (np.cumsum(used, dtype=np.int32) - 1)[labels]
+from bnphawkes.models.history import compact
 
 
 def by_size(labels: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnphawkes.posterior.consensus import best_match, compact
+from bnphawkes.models.history import compact
+from bnphawkes.posterior.consensus import best_match
 
 NO_ID = -1
 

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from bnphawkes.models.history import History
+from bnphawkes.models.history import History, compact
 from bnphawkes.models.stream import Stream
-from bnphawkes.posterior.consensus import compact
 
 
 def hyperparameters_of(stream: Stream, history: History) -> dict[str, float]:

@@ -13,11 +13,11 @@ from bnphawkes.inference import streaming
 from bnphawkes.inference.chain import Chain
 from bnphawkes.inference.schedule import Options, Run
 from bnphawkes.inference.streaming import Feed
-from bnphawkes.models.history import History
+from bnphawkes.models.history import History, compact
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior import structure
-from bnphawkes.posterior.consensus import by_size, compact, vote
+from bnphawkes.posterior.consensus import by_size, vote
 from bnphawkes.posterior.dormancy import return_curve, revival_share
 from bnphawkes.posterior.naming import Naming
 from bnphawkes.posterior.summary import INTERVAL, pattern_table, sample_patterns

@@ -4,9 +4,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from bnphawkes.models.history import History
+from bnphawkes.models.history import History, compact
 from bnphawkes.models.stream import Stream
-from bnphawkes.posterior.consensus import compact
 from bnphawkes.posterior.parameters import (
     draw_rates,
     draw_weights,

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bnphawkes.posterior.consensus import best_match, by_size, compact
+from bnphawkes.models.history import compact
+from bnphawkes.posterior.consensus import best_match, by_size
 from bnphawkes.posterior.summary import top_tokens
 
 if TYPE_CHECKING:

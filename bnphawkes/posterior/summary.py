@@ -8,9 +8,9 @@ import pandas as pd
 
 from bnphawkes.core import Events
 from bnphawkes.marks.items import Items
-from bnphawkes.models.history import History
+from bnphawkes.models.history import History, compact
 from bnphawkes.models.stream import Stream
-from bnphawkes.posterior.consensus import best_match, compact
+from bnphawkes.posterior.consensus import best_match
 from bnphawkes.posterior.parameters import draw_weights, kernel_exposure, kernel_statistics
 
 INTERVAL = (0.05, 0.95)

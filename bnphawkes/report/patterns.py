@@ -9,10 +9,10 @@ from markupsafe import Markup
 
 from bnphawkes.core.display import duration, printable, readable
 from bnphawkes.core.pages import element, joined, note, table
+from bnphawkes.models.history import compact
 from bnphawkes.plots.names import marks_of
 from bnphawkes.plots.timeline import activity
 from bnphawkes.posterior import Posterior
-from bnphawkes.posterior.consensus import compact
 
 MOST_PATTERNS = 500
 EXAMPLES = 3

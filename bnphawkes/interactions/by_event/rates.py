@@ -9,9 +9,8 @@ import numpy as np
 from bnphawkes.core.compiled import Generator
 from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.rates import PairRates, gamma_posterior
-from bnphawkes.models.history import History
+from bnphawkes.models.history import History, compact
 from bnphawkes.models.stream import Stream
-from bnphawkes.posterior.consensus import compact
 from bnphawkes.posterior.rates import RatePosterior
 from bnphawkes.priors import seating
 

@@ -26,7 +26,7 @@ from bnphawkes.interactions.by_node.causes import draw_activities, draw_causes
 from bnphawkes.interactions.by_node.seats import filter_nodes, move_nodes, restore
 from bnphawkes.interactions.by_node.split_merge import split_and_merge
 from bnphawkes.interactions.network import Draw, Network
-from bnphawkes.posterior.consensus import compact
+from bnphawkes.models.history import compact
 from bnphawkes.priors.seating import EXOGENOUS
 from bnphawkes.progress import Tick
 

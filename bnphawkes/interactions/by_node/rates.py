@@ -9,7 +9,7 @@ from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.links import BASE
 from bnphawkes.interactions.network import Draw, Network
 from bnphawkes.interactions.rates import PairRates, gamma_posterior
-from bnphawkes.posterior.consensus import compact
+from bnphawkes.models.history import compact
 
 
 class Layout:
