@@ -63,6 +63,7 @@ class Flawed(Prior):
             offer(room, weight, pattern + (fault == 3), int(fault == 4))
             room.state[pattern, 0] += fault == 5
         offer(room, 1.0 + time * (fault == 6), NEW)
+        return room.customers[room.restaurant] + 1.0 + (fault == 9)
 
     @staticmethod
     def seat(room, settings, user, time, pattern):
@@ -80,6 +81,7 @@ class Flawed(Prior):
         (6, "exchangeable", "in the order", 2),
         (7, None, "does not undo", 2),
         (8, "vanishes", "offers an open pattern", 1),
+        (9, "returns_total", "by that total", 1),
     ],
 )
 def test_a_fault_is_shown_on_a_small_seating(fault, claim, message, longest):

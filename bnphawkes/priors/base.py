@@ -28,6 +28,8 @@ class Prior(Configurable):
     """Whether the order of arrival leaves a seating's probability unchanged. Moves are faster if so."""
     vanishes = False
     """Whether only new patterns are ever offered, so that merging two cannot succeed."""
+    returns_total = False
+    """Whether `options` returns the sum of all its weights, even if `patterns` lists only some."""
     franchise = False
     """Whether `options` offers tables."""
     state_size = 0
@@ -38,7 +40,7 @@ class Prior(Configurable):
     def __init_subclass__(cls) -> None:
         # These are claims about `options`, so new options do not inherit them.
         if "options" in vars(cls):
-            for claim in ("exchangeable", "vanishes"):
+            for claim in ("exchangeable", "vanishes", "returns_total"):
                 setattr(cls, claim, vars(cls).get(claim, False))
 
     def __init__(self, *values: Any, depth: int = 1, **named: Any) -> None:
@@ -51,7 +53,7 @@ class Prior(Configurable):
         self.depth: int = int(depth)
 
     @staticmethod
-    def options(room: Room, settings: np.ndarray, user: int, time: float) -> None:
+    def options(room: Room, settings: np.ndarray, user: int, time: float) -> float | None:
         """Call `offer` for each choice. An empty restaurant always opens a new pattern, unasked."""
         raise NotImplementedError
 
@@ -81,6 +83,7 @@ class Prior(Configurable):
             depth=depth,
             franchise=self.franchise,
             stateful=cls.seat is not Prior.seat or cls.unseat is not Prior.unseat,
+            returns_total=self.returns_total,
             settings=np.reshape(
                 [law.centre for law in self.hyperparameters.values()], (depth, len(self.laws))
             ),
@@ -124,7 +127,7 @@ class Prior(Configurable):
 
 
 _PER_NODE = (
-    *("customers", "branches", "level", "parent", "servings", "position"),
+    *("customers", "branches", "level", "parent", "servings", "n_tables", "position"),
     *("place", "listed_nodes", "offered_node", "offered_table"),
 )
 _PER_TABLE = ("diners", "dish", "owner", "next_table", "previous_table", "listed_tables")

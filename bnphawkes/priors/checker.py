@@ -90,7 +90,10 @@ class _Trial:
             places = self._places(event)
             only_new &= not places[ROOT + 1 :].any()
             # Uniform over what is possible, so that rare offers are tried too.
-            seating.trace_path(room, int(self.rng.choice(np.flatnonzero(places))), room.path[event])
+            place = int(self.rng.choice(np.flatnonzero(places)))
+            seating.trace_path(room, place, room.path[event])
+            if self.prior.returns_total:
+                self._needs_no_other_pattern(event, places[place])
             seating.draw_tables(room, event, self.rng)
             self.chosen += 1
             self._seat_reversibly(event)
@@ -115,6 +118,14 @@ class _Trial:
         if not _same(before, self._state()):
             raise ValueError("Its `options` changes the state, which only `seat` and `unseat` may do.")
         return np.bincount(nodes[:count], probabilities[:count], len(nodes))
+
+    def _needs_no_other_pattern(self, event: int, expected: float) -> None:
+        found = np.exp(seating.log_seat_probability(self.room, event, False))
+        if not _same(expected, found):
+            raise ValueError(
+                f"It declares `returns_total`, but a seat has probability {expected:.4g} when `patterns` "
+                f"lists them all, and {found:.4g} by that total when it lists fewer."
+            )
 
     def _state(self) -> np.ndarray:
         room = self.room

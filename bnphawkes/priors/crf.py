@@ -14,16 +14,18 @@ class CRF(Prior):
     concentration = Setting(Gamma(1.0, 0.2))
     user_concentration = Setting(Gamma(1.0, 0.2))
     exchangeable = True
+    returns_total = True
     franchise = True
 
     @staticmethod
-    def options(room: Room, settings: np.ndarray, user: int, time: float) -> None:
+    def options(room: Room, settings: np.ndarray, user: int, time: float) -> float:
         concentration, user_concentration = settings
+        total = user_concentration
         for table in tables(room, user):
             offer(room, room.diners[table], room.dish[table], table)
-        shared, total = patterns(room), concentration
-        for pattern in shared:
-            total += room.servings[pattern]
-        for pattern in shared:
-            offer(room, user_concentration / total * room.servings[pattern], pattern)
-        offer(room, user_concentration / total * concentration, NEW)
+            total += room.diners[table]
+        per_table = user_concentration / (room.n_tables[room.restaurant] + concentration)
+        for pattern in patterns(room):
+            offer(room, per_table * room.servings[pattern], pattern)
+        offer(room, per_table * concentration, NEW)
+        return total

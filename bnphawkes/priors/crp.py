@@ -13,10 +13,12 @@ class CRP(Prior):
 
     concentration = Setting(Gamma(1.0, 0.2))
     exchangeable = True
+    returns_total = True
 
     @staticmethod
-    def options(room: Room, settings: np.ndarray, user: int, time: float) -> None:
+    def options(room: Room, settings: np.ndarray, user: int, time: float) -> float:
         (concentration,) = settings
         for pattern in patterns(room):
             offer(room, room.customers[pattern], pattern)
         offer(room, concentration, NEW)
+        return room.customers[room.restaurant] + concentration

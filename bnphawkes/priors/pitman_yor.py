@@ -14,10 +14,12 @@ class PitmanYor(Prior):
     concentration = Setting(Gamma(1.0, 0.2))
     discount = Setting(Beta(1.0, 2.0), high=1.0, low_included=True)
     exchangeable = True
+    returns_total = True
 
     @staticmethod
-    def options(room: Room, settings: np.ndarray, user: int, time: float) -> None:
+    def options(room: Room, settings: np.ndarray, user: int, time: float) -> float:
         concentration, discount = settings
         for pattern in patterns(room):
             offer(room, room.customers[pattern] - discount, pattern)
         offer(room, concentration + discount * room.branches[room.restaurant], NEW)
+        return room.customers[room.restaurant] + concentration

@@ -16,6 +16,7 @@ from bnphawkes.core.counts import Counts
 ROOT = 0
 NEW = 0
 """Stands for a pattern, or a table, that is not open yet."""
+EVERY = -1
 NOTHING, OPTIONS, SEAT, UNSEAT = range(4)
 
 
@@ -33,6 +34,7 @@ class Room(Struct):
     level: Ints  # [node] 0 at the root, `depth` at a pattern
     parent: Ints  # [node]
     servings: Ints  # [node] tables that serve it
+    n_tables: Ints  # [node] tables in its restaurant, over all users
     diners: Ints  # [table] events seated at it
     dish: Ints  # [table] the node that it serves
     # For priors to keep, in `seat` and `unseat`. A node's row is zero when it opens.
@@ -43,6 +45,7 @@ class Room(Struct):
     depth: int
     franchise: bool
     stateful: bool
+    returns_total: bool
     settings: FloatTable  # [level, setting]
     options: Annotated[Callback, lambda: signature()]
     seat: Annotated[Callback, lambda: signature(types.int64)]
@@ -79,6 +82,7 @@ class Room(Struct):
     offered_weight: Floats
     offered_node: Ints
     offered_table: Ints
+    n_listed: int  # EVERY, or the length of the shortlist that the prior is shown
     listed_nodes: Ints  # what `patterns` returns
     listed_tables: Ints  # what `tables` returns
     place: Ints  # [node] where it stands in a list being built
@@ -86,16 +90,25 @@ class Room(Struct):
 
 @compiled
 def patterns(room: Room) -> np.ndarray:
-    """The open patterns of this restaurant: in a nested prior, the children of its node."""
+    """The open patterns of this restaurant: in a nested prior, the children of its node.
+
+    A prior that declares `returns_total` may be shown only some of them.
+    """
+    if room.n_listed != EVERY:
+        return room.listed_nodes[: room.n_listed]
     level = room.level[room.restaurant]
     nodes = room.nodes[level, : room.n_nodes[level]]
-    if level == 0:
-        return nodes
+    return nodes if level == 0 else room.listed_nodes[: list_children(room, room.restaurant, nodes)]
+
+
+@compiled
+def list_children(room: Room, restaurant: int, nodes: np.ndarray) -> int:
+    """Write to `listed_nodes` those of these nodes that are open in a restaurant, and count them."""
     count = 0
     for node in nodes:
         room.listed_nodes[count] = node
-        count += room.parent[node] == room.restaurant
-    return room.listed_nodes[:count]
+        count += room.parent[node] == restaurant and room.customers[node] > 0
+    return count
 
 
 @compiled

@@ -6,7 +6,18 @@ import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inner, pick
 from bnphawkes.core.counts import add_count, count_of
-from bnphawkes.priors.room import NEW, NOTHING, OPTIONS, ROOT, SEAT, UNSEAT, Room, table_list
+from bnphawkes.priors.room import (
+    EVERY,
+    NEW,
+    NOTHING,
+    OPTIONS,
+    ROOT,
+    SEAT,
+    UNSEAT,
+    Room,
+    list_children,
+    table_list,
+)
 
 EXOGENOUS = -1
 """The cause of an event that no earlier event triggered. Other causes index the kernel's decays."""
@@ -17,8 +28,21 @@ _ANY_TABLE = -1
 @compiled
 def consult(room: Room, restaurant: int, event: int) -> float:
     """Have the prior make one restaurant's offers to an event. Returns their total weight."""
+    room.n_listed = EVERY
+    return _take_offers(room, restaurant, event)
+
+
+@inner
+def _consult_about(room: Room, restaurant: int, event: int, nodes: np.ndarray) -> float:
+    """The same, where only the offers of these nodes and of a new one are needed."""
+    room.n_listed = list_children(room, restaurant, nodes) if room.returns_total else EVERY
+    return _take_offers(room, restaurant, event)
+
+
+@inner
+def _take_offers(room: Room, restaurant: int, event: int) -> float:
     room.restaurant, room.n_offers, room.asked, room.asked_about = restaurant, 0, OPTIONS, event
-    room.options(room, room.settings[room.level[restaurant]], room.user[event], room.time[event])
+    returned = room.options(room, room.settings[room.level[restaurant]], room.user[event], room.time[event])
     weights, nodes, customers, parent = room.offered_weight, room.offered_node, room.customers, room.parent
     total = 0.0
     for index in range(room.n_offers):
@@ -28,6 +52,7 @@ def consult(room: Room, restaurant: int, event: int) -> float:
         if node != NEW and not (0 < node < len(customers) and customers[node] and parent[node] == restaurant):
             raise ValueError("The prior offered a pattern that is not open in this restaurant.")
         total += weights[index]
+    total = total if room.n_listed == EVERY else returned
     if not 0.0 < total < math.inf:
         raise ValueError("The prior's weights must have a positive, finite sum.")
     room.asked = NOTHING
@@ -52,6 +77,14 @@ def list_destinations(room: Room, event: int, nodes: np.ndarray, probabilities: 
     A place is an open pattern, or an inner node, which stands for a new branch below it. If the
     event has a receiver, the probability is of that too.
     """
+    return list_destinations_among(room, event, nodes[:0], False, nodes, probabilities)
+
+
+@inner
+def list_destinations_among(
+    room: Room, event: int, shortlist: np.ndarray, narrow: bool, nodes: np.ndarray, probabilities: np.ndarray
+) -> int:
+    """The same, but if `narrow`, the patterns that are not on the shortlist may be missing or underweight."""
     nodes[0], probabilities[0] = ROOT, 1.0
     count, place = 1, room.place
     for visited in range(len(nodes)):
@@ -60,7 +93,10 @@ def list_destinations(room: Room, event: int, nodes: np.ndarray, probabilities: 
         scale = probabilities[visited]
         if room.customers[nodes[visited]] == 0:
             continue
-        scale /= consult(room, nodes[visited], event)
+        if narrow and room.level[nodes[visited]] == room.depth - 1:
+            scale /= _consult_about(room, nodes[visited], event, shortlist)
+        else:
+            scale /= consult(room, nodes[visited], event)
         probabilities[visited] = 0.0
         weights, offered = room.offered_weight, room.offered_node
         for index in range(room.n_offers):
@@ -133,7 +169,7 @@ def log_seat_probability(room: Room, event: int, with_tables: bool) -> float:
         if room.customers[restaurant] == 0:
             break
         node = room.path[event, level]
-        total = consult(room, restaurant, event)
+        total = _consult_about(room, restaurant, event, room.path[event, level : level + 1])
         table = room.table[event, level] if with_tables and room.franchise else _ANY_TABLE
         probability *= _keep_offers(room, node, table) / total
         restaurant = node
@@ -149,7 +185,7 @@ def draw_tables(room: Room, event: int, rng: Generator) -> None:
     for level in range(room.depth if room.franchise else 0):
         node, table = room.path[event, level], NEW
         if room.customers[node]:
-            consult(room, restaurant, event)
+            _consult_about(room, restaurant, event, room.path[event, level : level + 1])
             if _keep_offers(room, node, _ANY_TABLE) > 0.0:
                 table = room.offered_table[pick(room.offered_weight[: room.n_offers], rng)]
         if table == NEW:
@@ -188,6 +224,7 @@ def _join_table(room: Room, table: int, node: int, user: int) -> None:
     if room.diners[table] == 1:
         room.dish[table], room.owner[table] = node, user
         room.servings[node] += 1
+        room.n_tables[room.parent[node]] += 1
         head = table_list(room, user, room.parent[node])
         room.next_table[table], room.previous_table[table] = room.first_table[head], NEW
         room.previous_table[room.first_table[head]] = table
@@ -199,6 +236,7 @@ def _leave_table(room: Room, table: int, user: int) -> None:
     room.diners[table] -= 1
     if room.diners[table] == 0:
         room.servings[room.dish[table]] -= 1
+        room.n_tables[room.parent[room.dish[table]]] -= 1
         following, preceding = room.next_table[table], room.previous_table[table]
         room.previous_table[following] = preceding
         if preceding == NEW:
