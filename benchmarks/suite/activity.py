@@ -1,0 +1,75 @@
+"""Simulating and fitting the activity model: each prior, each mark model, and awkward shapes of data."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import bnphawkes as bh
+from benchmarks.suite.cases import Case, stored
+from bnphawkes import marks, priors
+
+TITLE = "Fitting the activity model"
+IMPORTS = ("bnphawkes.comparison", "bnphawkes.models.simulation")
+DRAWS = 20  # The default falls as a stream grows, which would hide the growth of the cost.
+
+
+def simulated(size: int, prior: Any = None, kind: Any = None, users: int = 20, **options: Any) -> bh.Events:
+    model = bh.HawkesMixture(prior or priors.CRP(5.0), marks=kind or marks.Words(smoothing=0.02))
+    return model.simulate(size, users, seed=0, **options)
+
+
+posts = stored(simulated)
+
+
+@stored
+def dated_posts(size: int) -> bh.Events:
+    """Dates bring a daily cycle, and here many users come and go."""
+    events = posts(size, users=size // 10)
+    return replace(events, dated=True, time=events.time * 10, end=events.end * 10)
+
+
+def many_patterns(size: int) -> bh.Events:
+    """About one pattern for every ten events."""
+    return posts(size, priors.CRP(size / 12), words=20_000)
+
+
+def labels(model: bh.HawkesMixture, events: bh.Events, **options: Any) -> np.ndarray:
+    return bh.fit(model, events, progress=False, **{"draws": DRAWS} | options).labels
+
+
+def fitting(prior: priors.Prior | None = None, **options: Any) -> Callable[[bh.Events], np.ndarray]:
+    return partial(labels, bh.HawkesMixture(prior), **options)
+
+
+def comparing(events: bh.Events) -> Any:
+    models = {"crp": bh.HawkesMixture(), "vanishing": bh.HawkesMixture(priors.Vanishing())}
+    return bh.compare(models, events, draws=DRAWS, progress=False)
+
+
+CASES = [
+    Case("simulate/crp", int, 20_000, simulated),
+    Case("simulate/vanishing", int, 5000, partial(simulated, prior=priors.Vanishing())),
+    Case("fit/crp", posts, 3000, fitting()),
+    Case("fit/pitman-yor", posts, 2000, fitting(priors.PitmanYor())),
+    Case("fit/crf", posts, 2000, fitting(priors.CRF())),
+    Case("fit/nested-crp", posts, 1000, fitting(priors.NestedCRP())),
+    Case("fit/nested-crf", posts, 1000, fitting(priors.NestedCRF())),
+    Case("fit/vanishing", partial(posts, prior=priors.Vanishing()), 2000, fitting(priors.Vanishing())),
+    Case("fit/no-marks", partial(posts, kind=marks.NoMarks()), 2000, fitting()),
+    Case("fit/categories", partial(posts, kind=marks.Categories()), 2000, fitting()),
+    Case("fit/gaussian", partial(posts, kind=marks.Gaussian()), 2000, fitting()),
+    Case("fit/long-documents", partial(posts, text_length=500, words=20_000), 300, fitting()),
+    Case("fit/many-patterns", many_patterns, 2000, fitting()),
+    Case("fit/many-sequences", lambda size: posts(size, sequences=size // 20), 2000, fitting()),
+    Case("fit/dates-and-users", dated_posts, 2000, fitting()),
+    Case("fit/shared-excitation", posts, 2000, partial(labels, bh.HawkesMixture(excitation="shared"))),
+    Case("fit/checkpoint", posts, 2000, lambda events: fitting(checkpoint=f"{len(events)}.bnph")(events)),
+    Case("fit/filter", posts, 10_000, fitting(moves=False, chains=1, draws=1)),
+    Case("fit/filter-many-patterns", many_patterns, 5000, fitting(moves=False, chains=1, draws=1)),
+    Case("fit/pyro", posts, 20, fitting(backend="pyro", chains=1, particles=10)),
+    Case("compare/crp-vanishing", posts, 1000, comparing),
+    Case("check/prior", int, 0, lambda _: priors.check(priors.CRP())),
+]
