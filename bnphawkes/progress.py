@@ -1,14 +1,12 @@
 """Running chains side by side, with a progress bar, and stopping them all when one fails or on Ctrl-C."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed
-from numba.core import event
 
 T = TypeVar("T")
 Tick = Callable[[int], None]
@@ -17,23 +15,6 @@ _WORKERS: ContextVar[int | None] = ContextVar("workers", default=None)
 
 class _Stopped(Exception):
     pass
-
-
-class _CompileNotice(event.Listener):
-    said = False
-
-    def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__name__ in ("filter_events", "filter_nodes"):
-            self.said = True
-            logging.getLogger(__package__).warning(
-                "Compiling the sampler. This takes about half a minute, once."
-            )
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
 
 
 @contextmanager

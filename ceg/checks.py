@@ -1,29 +1,14 @@
 """Checks of arguments, and the seeding that every random call goes through."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from bnphawkes.core import Events, InputError
-from bnphawkes.core.errors import one_line, shown, suggestion
+from bnphawkes.core.errors import one_line, shown
 from bnphawkes.core.seeding import seeded_torch
-
-
-def as_count(value: Any, name: str, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {shown(value)}")
-    return int(value)
-
-
-def as_choice(value: Any, name: str, choices: Iterable[str]) -> str:
-    known = list(choices)
-    if value not in known:
-        hint = suggestion(str(value), known)
-        raise InputError(f"{name} must be one of {', '.join(known)}, not {shown(value)}{hint}")
-    return value
 
 
 def as_events(value: Any, name: str) -> Events:
@@ -39,10 +24,6 @@ def as_device(value: Any) -> Any:
         return torch.zeros(1, device=value).cpu().to(value).device
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:
         raise InputError(f"device={shown(value)} cannot be used: {one_line(error)}") from None
-
-
-def as_generator(seed: int | None) -> np.random.Generator:
-    return np.random.default_rng(None if seed is None else as_count(seed, "seed", 0))
 
 
 @contextmanager

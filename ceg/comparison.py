@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_choice, as_count
 from bnphawkes.core.errors import shown
 from bnphawkes.core.ranking import Scores, rank
-from ceg.checks import as_choice, as_count, as_events
+from ceg.checks import as_events
 from ceg.fitting import LEARNERS, fit
 from ceg.model import EventModel
 from ceg.scoring import Score

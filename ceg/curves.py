@@ -6,10 +6,11 @@ import numpy as np
 import torch
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_generator
 from bnphawkes.core.columns import name_of
 from bnphawkes.core.errors import shown
 from bnphawkes.core.times import Times, times_like
-from ceg.checks import as_generator, seeded
+from ceg.checks import seeded
 from ceg.model import EventModel
 
 

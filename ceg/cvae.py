@@ -17,7 +17,7 @@ from pyro.infer import TraceMeanField_ELBO
 from torch import Tensor, nn
 from torch.distributions import kl_divergence
 
-from ceg.checks import as_count
+from bnphawkes.core.arguments import as_count
 from ceg.encoders import LSTM, Encoder, State
 from ceg.gaps import GapLaw, Mixture
 from ceg.hazard import HazardDecoder, learn_knots

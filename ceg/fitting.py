@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_choice, as_generator
 from bnphawkes.core.errors import shown, suggestion
 from ceg.checkpoints import Checkpoint
-from ceg.checks import as_choice, as_device, as_events, as_generator, seeded
+from ceg.checks import as_device, as_events, seeded
 from ceg.model import EventModel, describe_features
 from ceg.records import Record, arrange
 from ceg.schedule import Schedule

@@ -11,9 +11,9 @@ import pandas as pd
 import torch
 
 from bnphawkes.core import Events, InputError
-from bnphawkes.core.laws import as_number
+from bnphawkes.core.arguments import as_count, as_generator, as_number
 from bnphawkes.core.times import Times, times_like
-from ceg.checks import as_count, as_generator, seeded
+from ceg.checks import seeded
 from ceg.model import Draw, EventModel
 from ceg.records import Record
 from ceg.streams import Stream

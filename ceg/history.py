@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ceg.checks import as_count
+from bnphawkes.core.arguments import as_count
 from ceg.encoders import Encoder, State, as_encoder
 from ceg.gaps import GapLaw, MayEnd
 from ceg.marks import Context, Mark, Past

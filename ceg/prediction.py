@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events
-from bnphawkes.core.laws import as_number
-from ceg.checks import as_count, as_events
+from bnphawkes.core.arguments import as_count, as_number
+from ceg.checks import as_events
 from ceg.generation import NEVER
 from ceg.model import EventModel
 

@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from bnphawkes.core.laws import as_number
-from ceg.checks import as_count
+from bnphawkes.core.arguments import as_count, as_number
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import pandas as pd
 import torch
 
 from bnphawkes.core import Events, InputError
-from ceg.checks import as_choice, as_generator, seeded
+from bnphawkes.core.arguments import as_choice, as_generator
+from ceg.checks import seeded
 from ceg.model import EventModel
 from ceg.streams import Batch, Stream
 from ceg.timing import MANY_SEQUENCES

@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_count
 from bnphawkes.core.errors import shown
-from ceg.checks import as_count, as_events
+from ceg.checks import as_events
 from ceg.fitting import fit
 from ceg.model import EventModel
 

@@ -10,9 +10,10 @@ import numpy as np
 import torch
 
 from bnphawkes.core import InputError
+from bnphawkes.core.arguments import as_generator
 from bnphawkes.core.errors import shown
 from bnphawkes.core.saving import read_archive, write_archive
-from ceg.checks import as_device, as_generator, seeded
+from ceg.checks import as_device, seeded
 from ceg.model import EventModel
 from ceg.parts import Part
 

@@ -15,8 +15,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from bnphawkes.core import InputError
+from bnphawkes.core.arguments import as_generator
 from ceg.checkpoints import Checkpoint
-from ceg.checks import as_generator, seeded
+from ceg.checks import seeded
 from ceg.model import EventModel
 from ceg.schedule import Schedule
 from ceg.streams import Stream

@@ -24,6 +24,8 @@ from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import NativeValue, box, infer_getattr, models, register_model, unbox
 
+from bnphawkes.core.notice import announce_compiling
+
 Bytes = Annotated[np.ndarray, types.int8[::1]]
 Ints = Annotated[np.ndarray, types.int32[::1]]
 Longs = Annotated[np.ndarray, types.int64[::1]]
@@ -56,6 +58,7 @@ def _dispatcher(function: Callback, **options: Any) -> Any:
 def compiled(function: F) -> F:
     """Compile a function that Python calls too. It is cached on disk and releases the GIL."""
     dispatcher = _dispatcher(function, nogil=True)
+    announce_compiling(dispatcher)
     try:
         dispatcher.enable_caching()
     except RuntimeError:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnphawkes.core.arguments import as_number
 from bnphawkes.core.columns import as_features, as_names, as_table, as_text
 from bnphawkes.core.errors import InputError, shown
-from bnphawkes.core.laws import as_number
 from bnphawkes.core.saving import pack_strings, pack_table, unpack_strings, unpack_table
 from bnphawkes.core.times import Times, as_dates, parse_times, times_like
 from bnphawkes.core.windows import code_sequences, declared_sequences, edge_by_name, labelled, make_windows

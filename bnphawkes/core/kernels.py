@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnphawkes.core.arguments import as_number
 from bnphawkes.core.errors import InputError, shown
-from bnphawkes.core.laws import Fixed, Gamma, as_law, as_number
+from bnphawkes.core.laws import Fixed, Gamma, as_law
 
 __all__ = ["Exponential", "PowerLaw"]
 

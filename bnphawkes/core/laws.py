@@ -11,26 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from bnphawkes.core.arguments import as_number, range_in_words
 from bnphawkes.core.errors import InputError, shown
-from bnphawkes.core.pyro_law import PyroLaw, build_distribution, typed_decimal
+from bnphawkes.core.pyro_law import PyroLaw, build_distribution
 
 # A draw with a small shape can round to the edge of the support, where the density is not defined.
 _ABOVE_ZERO = sys.float_info.min
 _BELOW_ONE = math.nextafter(1.0, 0.0)
-
-
-def as_number(
-    value: Any, name: str, *, low: float = 0.0, high: float = math.inf, low_included: bool = False
-) -> float:
-    """`value` as a float between `low` and `high`, or an error that names the setting."""
-    if getattr(value, "shape", None) == ():
-        value = typed_decimal(value)
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise InputError(f"{name} must be a number, not {shown(value)}")
-    number = float(value)
-    if not (low < number < high or (low_included and number == low)):
-        raise InputError(f"{name} must be {_in_words(low, high, low_included)}, not {number:g}")
-    return number
 
 
 class _PlainLaw:
@@ -178,7 +165,7 @@ def as_law(
     lowest, highest = value.support
     if lowest < low or highest > high:
         raise InputError(
-            f"{name} must be {_in_words(low, high, low_included)}, "
+            f"{name} must be {range_in_words(low, high, low_included)}, "
             f"but its prior {value} runs from {lowest:g} to {highest:g}"
         )
     return value
@@ -211,9 +198,3 @@ def _from_distribution(distribution: Any, name: str) -> Law:
         return law
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-
-
-def _in_words(low: float, high: float, low_included: bool) -> str:
-    lower = f"{'at least' if low_included else 'above'} {low:g}"
-    upper = f"below {high:g}" if high < math.inf else "finite"
-    return f"{lower} and {upper}" if low > -math.inf else upper

@@ -3,6 +3,7 @@
 from bnphawkes.core.errors import InputError
 
 MOST_EVENTS = 50_000_000  # The engine's labels are 32-bit, and the deepest prior needs 32 an event.
+EVENT_LIMIT = 1_000_000  # where a simulation stops, unless it is told otherwise
 MOST_FILE_BYTES = 2 * 2**30  # of text once decompressed, or of a workbook
 MOST_KEPT_LABELS = 4_000_000_000  # chains × draws × events, at five bytes or more each
 
@@ -26,3 +27,11 @@ def check_draws(chains: int, draws: int, events: int) -> None:
             f"{chains:,} chains of {draws:,} draws of {events:,} events pass the limit of "
             f"{MOST_KEPT_LABELS:,} kept labels; lower draws= or chains="
         )
+
+
+def exploded(limit: int, time: float, end: float, option: str) -> InputError:
+    """The error of a simulation that passed the limit which its argument `option` sets."""
+    return InputError(
+        f"the simulation reached its limit of {limit:,} events at time {time:g} of {end:g}: "
+        f"a process with a branching ratio of 1 or more explodes; lower it, end sooner or raise {option}="
+    )

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from bnphawkes.core.errors import InputError
+from bnphawkes.core.limits import EVENT_LIMIT, exploded
 
-EVENT_LIMIT = 1_000_000
 _ROUNDING = 1.0 + 1e-9
 
 # A rate that holds until the next event, or (rate, until) for an intensity that rises between events.
@@ -74,9 +74,6 @@ def sample_times(
         time := next_time(lambda t: intensity(t, past), lambda t: bound(t, past), now, end, rng)
     ) is not None:
         if len(past) - len(history) >= limit:
-            raise InputError(
-                f"the simulation reached its limit of {limit:,} events at time {time:g} of {end:g}: "
-                "a process with a branching ratio of 1 or more explodes; lower it, end sooner or raise limit="
-            )
+            raise exploded(limit, time, end, "limit")
         past.append(now := time)
     return np.array(past[len(history) :], np.float64)

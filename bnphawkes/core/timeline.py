@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bnphawkes.core.arguments import as_number
 from bnphawkes.core.errors import InputError
 from bnphawkes.core.events import STRING_ROLES, Events
-from bnphawkes.core.laws import as_number
 from bnphawkes.core.resolution import find_resolution, float_noise, ties_with_previous
 
 

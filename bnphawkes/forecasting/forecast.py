@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_number
 from bnphawkes.core.errors import shown
-from bnphawkes.core.laws import as_number
-from bnphawkes.core.thinning import EVENT_LIMIT
+from bnphawkes.core.limits import EVENT_LIMIT
 from bnphawkes.forecasting.continuing import Continuation, Future
 from bnphawkes.models.simulation import check_counts
 from bnphawkes.posterior.consensus import best_match

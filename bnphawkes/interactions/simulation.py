@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_number
 from bnphawkes.core.compiled import Generator, compiled
-from bnphawkes.core.laws import Gamma, Law, as_number
-from bnphawkes.core.thinning import EVENT_LIMIT
+from bnphawkes.core.laws import Gamma, Law
+from bnphawkes.core.limits import EVENT_LIMIT
 from bnphawkes.interactions.branching import RECEIVER, ROW, SENDER, Branched
 from bnphawkes.interactions.by_node.rates import BlockRates, Layout
 from bnphawkes.interactions.model import InteractionHawkes

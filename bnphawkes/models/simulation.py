@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_number
 from bnphawkes.core.compiled import Generator
-from bnphawkes.core.laws import Gamma, as_number
-from bnphawkes.core.thinning import EVENT_LIMIT
+from bnphawkes.core.laws import Gamma
+from bnphawkes.core.limits import EVENT_LIMIT
 from bnphawkes.marks import Words
 from bnphawkes.models.cascades import Cascades, open_cascades, run_cascades
 from bnphawkes.models.mark_draws import Sizes, draw_marks, draw_settings

@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from bnphawkes.core.arguments import as_count
 from ceg.baselines.base import Intensity
 from ceg.baselines.places import Student, floored
 from ceg.baselines.softplus import quadrature, softened
 from ceg.baselines.triggering import Excited, Parents, Triggering
-from ceg.checks import as_count
 from ceg.parts import perceptron
 from ceg.schedule import Schedule
 from ceg.streams import Stream

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from bnphawkes.core import Events
+from bnphawkes.core.arguments import as_choice
 from ceg.baselines.places import Places
-from ceg.checks import as_choice
 from ceg.marks.kernels import NEIGHBOURS, Background, KernelMixture
 from ceg.marks.vectors import MOST_CENTRES, SMALLEST_SCALE, blocks_of
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from bnphawkes.core import Events
+from bnphawkes.core.arguments import as_count
 from ceg.baselines.base import Baseline
-from ceg.checks import as_count
 from ceg.encoders import LSTM, State
 from ceg.marks import Categories, Context, Mark
 from ceg.streams import Batch, Stream

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from bnphawkes.core import Events
+from bnphawkes.core.arguments import as_count
 from ceg.baselines.base import Baseline, Intensity
 from ceg.baselines.places import Places
-from ceg.checks import as_count
 from ceg.marks import Mark
 from ceg.schedule import Schedule
 from ceg.streams import Batch

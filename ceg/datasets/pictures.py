@@ -10,8 +10,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_choice, as_count, as_generator
 from bnphawkes.core.errors import one_line, shown
-from ceg.checks import as_choice, as_count, as_generator
 from ceg.datasets.processes import SelfCorrecting
 
 Source = str | os.PathLike[str]

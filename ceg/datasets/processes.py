@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnphawkes.core import Events, InputError
-from bnphawkes.core.laws import as_number
-from bnphawkes.core.thinning import EVENT_LIMIT, Bound, sample_times
-from ceg.checks import as_count, as_events, as_generator
+from bnphawkes.core.arguments import as_count, as_generator, as_number
+from bnphawkes.core.limits import EVENT_LIMIT
+from bnphawkes.core.thinning import Bound, sample_times
+from ceg.checks import as_events
 from ceg.scoring import Score
 
 

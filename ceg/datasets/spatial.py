@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from bnphawkes.core import Events, InputError
-from bnphawkes.core.laws import as_number
-from ceg.checks import as_count, as_events, as_generator
+from bnphawkes.core.arguments import as_count, as_generator, as_number
+from ceg.checks import as_events
 from ceg.scoring import Score
 
 HIDDEN = 16

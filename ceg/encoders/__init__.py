@@ -1,6 +1,6 @@
 """History encoders: they read one event at a time and summarise all that came before."""
 
-from ceg.checks import as_choice
+from bnphawkes.core.arguments import as_choice
 from ceg.encoders.base import Encoder, State
 from ceg.encoders.recurrent import GRU, LSTM
 from ceg.encoders.transformer import Transformer

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from bnphawkes.core import InputError
-from ceg.checks import as_count
+from bnphawkes.core.arguments import as_count
 from ceg.encoders.base import Encoder, State
 from ceg.parts import perceptron
 

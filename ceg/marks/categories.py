@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from bnphawkes.core import Events, InputError
-from ceg.checks import as_choice
+from bnphawkes.core.arguments import as_choice
 from ceg.marks.base import Context, Mark, Past
 from ceg.parts import perceptron
 

@@ -13,8 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from bnphawkes.core import Events, InputError
-from bnphawkes.core.laws import as_number
-from ceg.checks import as_count
+from bnphawkes.core.arguments import as_count, as_number
 from ceg.marks.base import Context, Mark, Past
 from ceg.parts import perceptron
 

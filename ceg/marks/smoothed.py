@@ -9,8 +9,7 @@ from pyro.distributions import TorchDistribution, constraints
 from torch import Tensor
 
 from bnphawkes.core import Events, InputError
-from bnphawkes.core.laws import as_number
-from ceg.checks import as_count
+from bnphawkes.core.arguments import as_count, as_number
 from ceg.marks.base import Context, Mark, Past
 from ceg.smoothing import Sampler, log_kernel
 

@@ -16,9 +16,10 @@ from pyro.distributions import TorchDistribution, constraints
 from torch import Tensor, nn
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_count
 from bnphawkes.core.errors import shown
 from bnphawkes.core.words import folded, spaced
-from ceg.checks import as_count, as_events
+from ceg.checks import as_events
 from ceg.marks.base import Context, Mark, Past
 from ceg.parts import perceptron
 

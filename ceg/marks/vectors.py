@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from bnphawkes.core import Events, InputError
-from ceg.checks import as_count
+from bnphawkes.core.arguments import as_count
 from ceg.marks.base import Context, Mark, Past
 from ceg.marks.kernels import NEIGHBOURS, Background, KernelMixture, distances
 from ceg.parts import perceptron

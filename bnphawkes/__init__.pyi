@@ -1,0 +1,14 @@
+from . import marks as marks
+from . import plots as plots
+from . import priors as priors
+from .comparison import compare as compare
+from .core import Events as Events
+from .core import InputError as InputError
+from .core import kernels as kernels
+from .core import read_events as read_events
+from .fitting import fit as fit
+from .interactions.model import InteractionHawkes as InteractionHawkes
+from .interactions.posterior import InteractionPosterior as InteractionPosterior
+from .models.mixture import HawkesMixture as HawkesMixture
+from .posterior import Posterior as Posterior
+from .posterior.storage import load as load

@@ -1,0 +1,15 @@
+from . import baselines as baselines
+from . import datasets as datasets
+from . import encoders as encoders
+from . import marks as marks
+from . import plots as plots
+from .comparison import compare as compare
+from .cvae import CVAE as CVAE
+from .data import Events as Events
+from .data import InputError as InputError
+from .data import read_events as read_events
+from .fitting import fit as fit
+from .kde import KDE as KDE
+from .model import EventModel as EventModel
+from .seeds import fit_seeds as fit_seeds
+from .storage import load as load
