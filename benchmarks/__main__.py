@@ -26,7 +26,9 @@ def row(case: Case, size: int, small: Usage, large: Usage) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", help="parts of the names of cases, or patterns such as 'fit/*crp'")
+    parser.add_argument(
+        "names", nargs="*", help="parts of the names of cases, or patterns such as 'fit/*crp'"
+    )
     parser.add_argument("--tiny", action="store_true", help="run at a tenth of the size")
     parser.add_argument("--list", action="store_true", help="only name the cases")
     options = parser.parse_args()

@@ -30,7 +30,7 @@ class Case:
         return self.size // GROWTH
 
     def measure(self, size: int) -> tuple[Usage, Usage]:
-        """Memory is counted from after a tiny run, which compiles or loads the code. It includes the input."""
+        """Memory counts from after a tiny run, which loads the compiled code. It includes the input."""
         idle = self._once(self.tiny_size).megabytes
         small, large = self._best(size), self._best(GROWTH * size)
         return small, large._replace(megabytes=large.megabytes - idle)

@@ -33,7 +33,12 @@ CASES = [
     Command("cli/demo", int, 0, "bnphawkes demo"),
     Command("cli/fit", csv, 2000, "bnphawkes fit {} " + POSTS),
     Command("cli/compare", csv, 1000, "bnphawkes compare {} --priors crp,vanishing " + POSTS),
-    Command("cli/network", partial(csv, kind="contacts"), 1500, "bnphawkes fit {} --sender sender --receiver receiver --out out"),
+    Command(
+        "cli/network",
+        partial(csv, kind="contacts"),
+        1500,
+        "bnphawkes fit {} --sender sender --receiver receiver --out out",
+    ),
     Command("cli/ceg-help", int, 0, "ceg --help"),
     Command("cli/ceg-fit", partial(csv, kind="places"), 2000, "ceg fit {} --epochs 1 --out model " + PLACES),
     Command("cli/ceg-evaluate", model_and_csv, 2000, "ceg evaluate {}"),

@@ -71,6 +71,11 @@ CASES = [
     Case("read/us-dates", partial(file, suffix="parquet", dates="us"), 100_000, read),
     Case("read/named-months", partial(file, suffix="parquet", dates="named"), 30_000, read),
     Case("events/split", events, 100_000, lambda events: events.split(0.2)),
-    Case("events/ties", partial(events, tick=3600), 100_000, lambda tied: timeline(tied, np.random.default_rng(0))),
+    Case(
+        "events/ties",
+        partial(events, tick=3600),
+        100_000,
+        lambda tied: timeline(tied, np.random.default_rng(0)),
+    ),
     Case("events/tokenise", events, 100_000, lambda events: bh.marks.Words().tokenise(events)),
 ]
