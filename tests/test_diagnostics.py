@@ -10,7 +10,7 @@ from streams import draw
 
 import bnphawkes as bh
 from bnphawkes.core.laws import Gamma
-from bnphawkes.diagnostics.convergence import r_hat_and_ess
+from bnphawkes.diagnostics.convergence import convergence_table, r_hat_and_ess, unsettled
 from bnphawkes.diagnostics.rescaling import rescale
 from bnphawkes.models.stream import prepare
 
@@ -38,6 +38,25 @@ def test_r_hat_and_ess_of_known_chains():
     assert r_hat_and_ess(noise + np.linspace(0, 4, 5000))[0] > 1.2
     assert r_hat_and_ess(np.repeat([[1.0], [2.0]], 10, axis=1))[0] == np.inf
     assert np.isnan(r_hat_and_ess(np.ones((2, 20)))).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "centre", "small", "large"),
+    [
+        ("weight_mean_3", 0.001, 0.002, 0.1),
+        ("branching_ratio", 0.6, 0.01, 0.1),
+        ("log_joint", -1e5, 50.0, 500.0),
+        ("n_patterns", 30.0, 2.0, 15.0),
+        ("concentration", 3.0, 0.3, 6.0),
+    ],
+)
+def test_only_a_disagreement_that_matters_is_unsettled(name, centre, small, large):
+    noise = np.random.default_rng(0).normal(size=(2, 40))
+    for gap, found in ((small, []), (large, [name])):
+        table = convergence_table({name: centre + gap * (noise / 100 + [[0], [1]])})
+        assert table.loc[name, "r_hat"] > 1.5 and table.loc[name, "spread"] == pytest.approx(gap, rel=0.05)
+        assert unsettled(table, n_events=1000) == found
+    assert unsettled(convergence_table({name: centre + 100 * large * noise}), n_events=1000) == []
 
 
 def test_rescaled_gaps_by_hand():

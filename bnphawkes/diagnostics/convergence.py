@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from bnphawkes.posterior import Posterior
 
 FEWEST_DRAWS = 8
+MOST_R_HAT = 1.2  # Chains are short: with 20 independent draws each, R-hat still reaches 1.1.
+_PER_EVENT = ("exogenous_share", "branching_ratio", "weight_mean_", "spillover_")  # all from 0 to about 1
 _MOST_PAIRS = 12
 
 
@@ -45,8 +47,35 @@ def named_traces(
 
 
 def convergence_table(traced: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    rows = {name: (values.mean(), *r_hat_and_ess(values)) for name, values in traced.items()}
-    return pd.DataFrame.from_dict(rows, "index", columns=["mean", "r_hat", "ess"])
+    rows = {name: (values.mean(), spread(values), *r_hat_and_ess(values)) for name, values in traced.items()}
+    return pd.DataFrame.from_dict(rows, "index", columns=["mean", "spread", "r_hat", "ess"])
+
+
+def spread(values: np.ndarray) -> float:
+    """The range of the means of the chains' halves, which is what R-hat compares, in the values' own unit."""
+    halves = np.array_split(values, min(2, values.shape[1]), axis=1)
+    return float(np.ptp([half.mean(axis=1) for half in halves]))
+
+
+def unsettled(table: pd.DataFrame, n_events: int) -> list[str]:
+    """The quantities on which chains differ both beyond chance, and by enough to change a conclusion.
+
+    R-hat has no unit. On a long stream it is high for a weight that one chain puts at 0.001 and another at
+    0.002, though both say that the decay is unused.
+    """
+    return [
+        name
+        for name, row in table.to_dict("index").items()
+        if row["r_hat"] > MOST_R_HAT and row["spread"] > _negligible(name, row["mean"], n_events)
+    ]
+
+
+def _negligible(name: str, mean: float, n_events: int) -> float:
+    if name == "log_joint":
+        return 0.1 * n_events
+    if name.startswith(_PER_EVENT):
+        return 0.05
+    return abs(mean) * (0.25 if name == "n_patterns" else 0.5)
 
 
 def r_hat_and_ess(values: np.ndarray) -> tuple[float, float]:

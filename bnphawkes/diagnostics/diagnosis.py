@@ -1,13 +1,20 @@
 """All the checks of a fit, and what they mean in plain words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from bnphawkes.diagnostics.convergence import FEWEST_DRAWS, convergence_table, partition_agreement, traces
+from bnphawkes.diagnostics.convergence import (
+    FEWEST_DRAWS,
+    MOST_R_HAT,
+    convergence_table,
+    partition_agreement,
+    traces,
+    unsettled,
+)
 from bnphawkes.diagnostics.replicas import predictive_checks
 from bnphawkes.diagnostics.rescaling import Residuals, residuals
 from bnphawkes.inference.schedule import Options
@@ -16,7 +23,6 @@ from bnphawkes.models.simulation import check_counts
 if TYPE_CHECKING:
     from bnphawkes.posterior import Posterior
 
-MOST_R_HAT = 1.2  # Chains are short: with 20 independent draws each, R-hat still reaches 1.1.
 MOST_ARI_GAP = 0.1
 LEVEL = 0.01
 _HEADLINE = ("log_joint", "n_patterns", "exogenous_share", "branching_ratio")
@@ -24,7 +30,7 @@ _HEADLINE = ("log_joint", "n_patterns", "exogenous_share", "branching_ratio")
 
 @dataclass(frozen=True, repr=False)
 class Diagnosis:
-    convergence: pd.DataFrame  # mean, r_hat and ess of each label-free quantity
+    convergence: pd.DataFrame  # mean, spread, r_hat and ess of each label-free quantity
     ari_between: float  # of draws from different chains
     ari_within: float  # of a chain's first and last draws, which is all the agreement there can be
     residuals: Residuals
@@ -36,7 +42,7 @@ class Diagnosis:
         return "\n\n".join(
             [
                 "\n".join(self.warnings) or "No check found a problem.",
-                shown.to_string(float_format="{:,.2f}".format),
+                shown.to_string(float_format="{:,.3f}".format),
                 f"ARI between chains {self.ari_between:.2f}, within a chain {self.ari_within:.2f}",
                 repr(self.residuals),
                 self.checks.to_string(float_format="{:.4g}".format),
@@ -47,32 +53,30 @@ class Diagnosis:
 def diagnose(post: "Posterior", *, replicas: int = 200, seed: int | None = 0) -> Diagnosis:
     check_counts(replicas=replicas)
     checks = predictive_checks(post, replicas, np.random.default_rng(seed))
-    return judge(post.runs, post.options, traces(post), residuals(post, seed), checks)
+    return judge(post, traces(post), residuals(post, seed), checks)
 
 
 def judge(
-    runs: Sequence[Any],
-    options: Options,
-    traced: Mapping[str, np.ndarray],
-    rescaled: Residuals,
-    checks: pd.DataFrame,
+    post: Any, traced: Mapping[str, np.ndarray], rescaled: Residuals, checks: pd.DataFrame
 ) -> Diagnosis:
-    convergence, (between, within) = convergence_table(traced), partition_agreement(runs)
-    unsettled, odd = (
-        convergence.query(f"r_hat > {MOST_R_HAT}").index,
-        checks.query(f"p_value < {LEVEL}").index,
-    )
+    """Put the checks of either model's posterior into words."""
+    convergence, (between, within) = convergence_table(traced), partition_agreement(post.runs)
+    warnings = _on_sampling(post.options)
+    if names := unsettled(convergence, len(post.events)):
+        warnings.append(f"The chains have not settled on {', '.join(names)}; fit with more draws.")
+    if within - between > MOST_ARI_GAP:
+        warnings.append("The chains found different patterns; fit with more chains and draws.")
+    if rescaled.p_value < LEVEL:
+        warnings.append("The times do not follow the fitted intensity; see the residuals' Q-Q plot.")
+    if odd := list(checks.index[checks["p_value"] < LEVEL]):
+        warnings.append(f"Streams drawn from the fit differ from the data in {', '.join(odd)}.")
+    return Diagnosis(convergence, between, within, rescaled, checks, warnings)
+
+
+def _on_sampling(options: Options) -> list[str]:
     findings = {
-        "With one chain, agreement between chains cannot be checked.": len(runs) == 1,
-        f"R-hat needs {FEWEST_DRAWS} draws a chain.": len(runs[0].draws) < FEWEST_DRAWS,
+        "With one chain, agreement between chains cannot be checked.": options.chains == 1,
+        f"R-hat needs {FEWEST_DRAWS} draws a chain.": options.draws < FEWEST_DRAWS,
         "Without moves the draws share their past, so intervals are too narrow.": not options.moves,
-        f"The chains have not settled on {', '.join(unsettled)}; fit with more draws.": len(unsettled),
-        "The chains found different patterns; fit with more chains and draws.": within - between
-        > MOST_ARI_GAP,
-        "The times do not follow the fitted intensity; see the residuals' Q-Q plot.": rescaled.p_value
-        < LEVEL,
-        f"Streams drawn from the fit differ from the data in {', '.join(odd)}.": len(odd),
     }
-    return Diagnosis(
-        convergence, between, within, rescaled, checks, [text for text in findings if findings[text]]
-    )
+    return [text for text, found in findings.items() if found]

@@ -24,7 +24,7 @@ _EXPLOSION = 3  # A replica stops growing at this many times the data's length.
 def diagnose(post: InteractionPosterior, replicas: int, seed: int | None) -> Diagnosis:
     check_counts(replicas=replicas)
     checks = predictive_checks(post, replicas, np.random.default_rng(seed))
-    return judge(post.runs, post.options, traces(post), residuals(post, seed), checks)
+    return judge(post, traces(post), residuals(post, seed), checks)
 
 
 def traces(post: InteractionPosterior) -> dict[str, np.ndarray]:

@@ -29,7 +29,10 @@ def diagnostics_section(diagnosis: Diagnosis, replicas: int) -> list[Markup]:
         table(diagnosis.checks.reset_index(names="statistic")),
         element("h3", "Agreement between chains"),
         facts(agreement),
-        note("R-hat is near 1 when the chains agree. ESS is how many independent draws they are worth."),
+        note(
+            "R-hat is near 1 when the chains agree, and the spread is how far apart they are. "
+            "ESS is how many independent draws they are worth."
+        ),
         table(
             diagnosis.convergence.rename(columns={"r_hat": "R-hat", "ess": "ESS"}).reset_index(names="name")
         ),
