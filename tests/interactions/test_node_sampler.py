@@ -5,10 +5,13 @@ import math
 from dataclasses import replace
 from functools import cache
 
+import numba
 import numpy as np
 import oracle
 import pair_oracle
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pair_oracle import PairWorld
 from pyro import poutine
 from scipy import stats
@@ -17,7 +20,9 @@ from user_priors import Recency
 
 import bnphawkes as bh
 from bnphawkes import priors
+from bnphawkes.inference.rates import log_count, log_survival
 from bnphawkes.interactions.by_node.chain import NodeChain, NodeRun, resume
+from bnphawkes.interactions.by_node.conjugate import log_predictive
 from bnphawkes.interactions.by_node.rates import block_statistics
 from bnphawkes.interactions.by_node.seats import move_nodes
 from bnphawkes.interactions.by_node.split_merge import split_and_merge
@@ -221,3 +226,20 @@ def test_enumeration_sampler_and_program_have_one_log_joint(name):
         sites = program.sites(draw)
         traced = float(poutine.trace(poutine.condition(program, sites)).get_trace().log_prob_sum())
         assert traced - log_rates_given(network, draw, sites) == pytest.approx(log_joint, abs=1e-7)
+
+
+@numba.njit
+def both_predictives(mean, dispersion, count, exposure, more, longer):
+    plain = log_count(mean, dispersion, count, more) - log_survival(mean, dispersion, count, exposure)
+    plain += log_survival(mean, dispersion, count + more, exposure + longer)
+    return log_predictive(mean, dispersion, count, exposure, more, longer), plain
+
+
+SIZES = st.floats(-6, 3).map(lambda power: 10.0**power)
+
+
+@settings(derandomize=True, deadline=None, max_examples=500)
+@given(SIZES, st.sampled_from([0.0, 0.3, 1.0, 8.0]), st.integers(0, 1000), SIZES, st.integers(0, 7), SIZES)
+def test_the_quick_predictive_is_the_plain_one(mean, dispersion, count, exposure, more, longer):
+    quick, plain = both_predictives(mean, dispersion, float(count), exposure, float(more), longer)
+    assert quick == pytest.approx(plain, rel=1e-9, abs=1e-10)

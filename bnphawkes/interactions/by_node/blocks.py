@@ -21,8 +21,9 @@ from bnphawkes.core.compiled import (
     compiled,
     inner,
 )
-from bnphawkes.inference.rates import Rates, log_count, log_survival, predictive_rate
+from bnphawkes.inference.rates import Rates
 from bnphawkes.inference.workspace import accept
+from bnphawkes.interactions.by_node.conjugate import log_predictive
 from bnphawkes.interactions.links import BASE
 from bnphawkes.priors.room import ROOT, Room
 from bnphawkes.priors.seating import log_seat_probability, replay, seat, unseat, vacate
@@ -70,6 +71,8 @@ class Blocks(Struct):
 
     # What one node has with each community: sent, received, and both together.
     gathered: int
+    n_bundled: int
+    bundle_labels: Ints  # those with any link
     bundle_links: Floats  # [label]
     bundle_count: FloatTable  # [3 × label + way, cause]
     bundle_exposure: FloatTable
@@ -112,25 +115,27 @@ def _gather(blocks: Blocks, node: int) -> None:
         return
     blocks.gathered, count, exposure = node, blocks.bundle_count, blocks.bundle_exposure
     room, sides, n_causes = blocks.room, blocks.sides, len(blocks.mean)
-    for label in range(blocks.width):
-        if blocks.bundle_links[label]:
-            blocks.bundle_links[label] = 0.0
-            for row in range(3 * label, 3 * label + 3):
-                for cause in range(n_causes):
-                    count[row, cause] = exposure[row, cause] = 0.0
+    for label in blocks.bundle_labels[: blocks.n_bundled]:
+        blocks.bundle_links[label] = 0.0
+        for row in range(3 * label, 3 * label + 3):
+            for cause in range(n_causes):
+                count[row, cause] = exposure[row, cause] = 0.0
+    blocks.n_bundled = 0
     for link in blocks.partner_link[blocks.first_partner[node] : blocks.first_partner[node + 1]]:
         is_later = int(blocks.ends[link, 1] == node)
         partner = blocks.ends[link, 1 - is_later]
         for level in range(room.depth * blocks.seated[partner]):
             label = room.path[partner, level]
+            blocks.bundle_labels[blocks.n_bundled] = label
+            blocks.n_bundled += blocks.bundle_links[label] == 0.0
             blocks.bundle_links[label] += 1.0
             for side in range(sides):
                 arc, row = link * sides + side, 3 * label + (side ^ is_later)
                 for cause in range(n_causes):
                     count[row, cause] += blocks.arc_count[arc, cause]
                     exposure[row, cause] += blocks.arc_exposure[arc, cause]
-    for label in range(blocks.width):
-        for cause in range(n_causes if blocks.bundle_links[label] else 0):
+    for label in blocks.bundle_labels[: blocks.n_bundled]:
+        for cause in range(n_causes):
             row = 3 * label
             count[row + _EITHER, cause] = count[row + _SENT, cause] + count[row + _RECEIVED, cause]
             exposure[row + _EITHER, cause] = exposure[row + _SENT, cause] + exposure[row + _RECEIVED, cause]
@@ -144,35 +149,29 @@ def partners_by_community(blocks: Blocks, node: int) -> np.ndarray:
 
 
 @inner
-def _log_predictive(
-    blocks: Blocks, cause: int, count: float, exposure: float, more: float, longer: float
-) -> float:
-    """Of `more` events over a `longer` exposure, under a rate's posterior."""
-    dispersion = blocks.dispersion[cause]
-    mean = predictive_rate(blocks.mean[cause], dispersion, count, exposure)
-    dispersion /= 1.0 + count * dispersion
-    return log_count(mean, dispersion, 0.0, more) + log_survival(mean, dispersion, more, longer)
+def _shift_block(blocks: Blocks, own: int, other: int, way: int, sign: int) -> None:
+    """Add what the gathered node has with another community to their block, or take it out."""
+    block, row = _block_towards(blocks, own, other, way), 3 * other + way
+    for cause in range(len(blocks.mean)):
+        blocks.count[block, cause] += sign * blocks.bundle_count[row, cause]
+        blocks.exposure[block, cause] += sign * blocks.bundle_exposure[row, cause]
 
 
 @inner
-def _visit_block(blocks: Blocks, node: int, own: int, other: int, way: int, sign: int) -> float:
-    block = block_of(blocks, other, own) if way == _RECEIVED else block_of(blocks, own, other)
-    row, n_causes = 3 * other + way, len(blocks.mean) if blocks.bundle_links[other] else 0
+def _block_gain(blocks: Blocks, node: int, own: int, other: int, way: int) -> float:
+    """What the log joint would gain by adding it."""
+    block, row = _block_towards(blocks, own, other, way), 3 * other + way
     count, exposure, more, longer = blocks.count, blocks.exposure, blocks.bundle_count, blocks.bundle_exposure
-    if sign:
-        for cause in range(n_causes):
-            count[block, cause] += sign * more[row, cause]
-            exposure[block, cause] += sign * longer[row, cause]
-        return 0.0
     pairs = blocks.window * blocks.activity[node] * blocks.mass[other] * (blocks.sides if own == other else 1)
-    total = _log_predictive(
-        blocks, BASE, count[block, BASE], base_exposure(blocks, own, other), more[row, BASE], pairs
+    before = base_exposure(blocks, own, other)
+    total = log_predictive(
+        blocks.mean[BASE], blocks.dispersion[BASE], count[block, BASE], before, more[row, BASE], pairs
     )
-    for cause in range(1, n_causes):
+    for cause in range(1, len(blocks.mean) if blocks.bundle_links[other] else 0):
         if longer[row, cause] > 0.0 or more[row, cause] > 0.0:
-            total += _log_predictive(
-                blocks,
-                cause,
+            total += log_predictive(
+                blocks.mean[cause],
+                blocks.dispersion[cause],
                 count[block, cause],
                 exposure[block, cause],
                 more[row, cause],
@@ -182,27 +181,34 @@ def _visit_block(blocks: Blocks, node: int, own: int, other: int, way: int, sign
 
 
 @inner
-def _visit(blocks: Blocks, node: int, sign: int) -> float:
-    """Add an unseated node to the blocks on its path, or take it out. A sign of 0 returns its gain."""
+def _block_towards(blocks: Blocks, own: int, other: int, way: int) -> int:
+    return block_of(blocks, other, own) if way == _RECEIVED else block_of(blocks, own, other)
+
+
+@inner
+def _ways(blocks: Blocks, own: int, other: int, parent: int, level: int) -> tuple[int, int]:
+    """The range of ways in which a node of `own`, a child of `parent`, meets another community in a block."""
+    room = blocks.room
+    if room.parent[other] != parent or (other == own and level < room.depth - 1):
+        return 0, 0
+    return (_EITHER, _EITHER + 1) if other == own or blocks.sides == 1 else (_SENT, _RECEIVED + 1)
+
+
+@inner
+def _shift_node(blocks: Blocks, node: int, sign: int) -> None:
+    """Add an unseated node to the blocks on its path, or take it out."""
     _gather(blocks, node)
-    room, parent, total = blocks.room, np.int32(ROOT), 0.0
+    room, parent = blocks.room, ROOT
     for level in range(room.depth):
         own = room.path[node, level]
-        for other in room.nodes[level, : room.n_nodes[level]]:
-            if room.parent[other] != parent or (other == own and level < room.depth - 1):
-                continue
-            if sign and not blocks.bundle_links[other]:
-                continue
-            if other == own or blocks.sides == 1:
-                total += _visit_block(blocks, node, own, other, _EITHER, sign)
-            else:
-                total += _visit_block(blocks, node, own, other, _SENT, sign)
-                total += _visit_block(blocks, node, own, other, _RECEIVED, sign)
+        for other in blocks.bundle_labels[: blocks.n_bundled]:
+            first, stop = _ways(blocks, own, other, parent, level)
+            for way in range(first, stop):
+                _shift_block(blocks, own, other, way, sign)
         stays_open = sign > 0 or room.customers[own] > 0  # else exactly zero, whatever rounding has left
         blocks.mass[own] = max(blocks.mass[own] + sign * blocks.activity[node], 0.0) * stays_open
         blocks.squares[own] = (blocks.squares[own] + sign * blocks.activity[node] ** 2) * stays_open
         parent = own
-    return total
 
 
 @inner
@@ -211,12 +217,22 @@ def gain(blocks: Blocks, node: int) -> float:
     for label in blocks.room.path[node]:
         if label >= blocks.width:
             return -math.inf
-    return log_seat_probability(blocks.room, node, False) + _visit(blocks, node, 0)
+    _gather(blocks, node)
+    room, parent = blocks.room, ROOT
+    total = log_seat_probability(room, node, False)
+    for level in range(room.depth):
+        own = room.path[node, level]
+        for other in room.nodes[level, : room.n_nodes[level]]:
+            first, stop = _ways(blocks, own, other, parent, level)
+            for way in range(first, stop):
+                total += _block_gain(blocks, node, own, other, way)
+        parent = own
+    return total
 
 
 @inner
 def place(blocks: Blocks, node: int) -> None:
-    _visit(blocks, node, 1)
+    _shift_node(blocks, node, 1)
     seat(blocks.room, node)
     blocks.seated[node] = 1
 
@@ -224,7 +240,7 @@ def place(blocks: Blocks, node: int) -> None:
 @inner
 def lift(blocks: Blocks, node: int) -> None:
     unseat(blocks.room, node)
-    _visit(blocks, node, -1)
+    _shift_node(blocks, node, -1)
     blocks.seated[node] = 0
 
 
@@ -243,7 +259,9 @@ def rate_terms(blocks: Blocks, first: int, stop: int) -> float:
                 for cause in range(first, stop):
                     count, exposure = blocks.count[block, cause], blocks.exposure[block, cause]
                     if exposure > 0.0 or count > 0.0:
-                        total += _log_predictive(blocks, cause, 0.0, 0.0, count, exposure)
+                        total += log_predictive(
+                            blocks.mean[cause], blocks.dispersion[cause], 0.0, 0.0, count, exposure
+                        )
     return total
 
 

@@ -86,7 +86,15 @@ def empty_blocks(network: Network) -> Blocks:
         **{name: np.zeros((3 * width, n_causes)) for name in ("bundle_count", "bundle_exposure")},
         **{
             name: np.zeros(width + 1)
-            for name in ("mass", "squares", "bundle_links", "destinations", "proposal", "gains")
+            for name in (
+                "mass",
+                "squares",
+                "bundle_links",
+                "bundle_labels",
+                "destinations",
+                "proposal",
+                "gains",
+            )
         },
     )
 
