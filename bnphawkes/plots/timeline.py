@@ -22,6 +22,12 @@ def activity(post: Posterior, top: int, bins: int = BINS) -> tuple[np.ndarray, n
     return np.histogram2d(row, events.time, (np.arange(n_rows + 1), edges))[0], edges
 
 
+def draw_band(ax: Axes, row: int, count: np.ndarray, edges: np.ndarray, shade: str) -> None:
+    half = np.where(count > 0, np.maximum(0.44 * np.sqrt(count / count.max()), 0.07), 0.0)
+    ax.axhline(row, color="#e8eaee", linewidth=0.6, zorder=0)
+    ax.stairs(row + half, edges, baseline=row - half, fill=True, color=shade, linewidth=0)
+
+
 def timeline(post: Posterior, top: int = 20, ax: Axes | None = None) -> Axes:
     """A band for each of the `top` largest patterns, and one for the rest.
 
@@ -34,10 +40,7 @@ def timeline(post: Posterior, top: int = 20, ax: Axes | None = None) -> Axes:
     ax = axes(ax, 1.0 + 0.3 * len(counts))
     edges = time_axis(ax, post.events, edges)
     for row, count in enumerate(counts):
-        half = np.where(count > 0, np.maximum(0.44 * np.sqrt(count / count.max()), 0.07), 0.0)
-        shade = colour(row) if row < top else GREY
-        ax.axhline(row, color="#e8eaee", linewidth=0.6, zorder=0)
-        ax.stairs(row + half, edges, baseline=row - half, fill=True, color=shade, linewidth=0)
+        draw_band(ax, row, count, edges, colour(row) if row < top else GREY)
     label_rows(ax, [f"{name}  ({size:,.0f})" for name, size in zip(names, counts.sum(axis=1), strict=True)])
     ax.set_xlim(edges[0], edges[-1])
     return ax
