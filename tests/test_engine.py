@@ -28,6 +28,14 @@ def new_chain(case, n_particles=4, history=None):
     return Chain(stream, ChainState(history or state.history, 0.0, state.random), n_particles, lambda _: None)
 
 
+def shortlisting(chain):
+    """Shortlist at any size, and so briefly that many patterns are left to chance."""
+    shortlist = chain.space.shortlist
+    shortlist.crowd, shortlist.n_sampled = 1, 1.0
+    shortlist.n_recent, shortlist.n_popular, shortlist.n_fitting = 1, 0, 1
+    return chain
+
+
 def fitted_chain(case):
     chain = new_chain(case)
     chain.filter(len(case.events))
@@ -186,16 +194,50 @@ def tables(chain):
     ],
 )
 def test_each_large_move_keeps_the_posterior(move, name):
+    assert_move_is_exact(fitted_chain(CASES[name]), move, CASES[name])
+
+
+def assert_move_is_exact(chain, move, case):
     """Repeating one move just before looking leaves the other moves no chance to hide its faults."""
-    chain = fitted_chain(CASES[name])
 
     def step():
         sweep(chain)
-        with moves.exchangeable_room(chain.space):
-            grow_forest(chain.space, chain.forest, chain.rng)
-            move(chain)
+        if move:
+            with moves.exchangeable_room(chain.space):
+                grow_forest(chain.space, chain.forest, chain.rng)
+                move(chain)
 
-    assert_means(trajectory(chain, step, 8000), exact_features(CASES[name]))
+    assert_means(trajectory(chain, step, 8000), exact_features(case))
+
+
+SHORTLISTED = [
+    "crp",
+    "pitman_yor",
+    "crf",
+    "nested_crf",
+    "no_marks",
+    "product",
+    "shared_crf_sequences",
+    "pairs_crf",
+]
+
+
+@pytest.mark.parametrize("name", SHORTLISTED)
+def test_filter_is_unbiased_with_shortlists(name):
+    chain = shortlisting(new_chain(CASES[name]))
+    assert_unbiased(CASES[name], chain, lambda: filter_all(chain), 6000)
+
+
+@pytest.mark.parametrize(
+    ("move", "name"),
+    [
+        *itertools.product([None], SHORTLISTED),
+        *itertools.product([split_merge], ["crp", "nested_crf", "no_marks", "gaussian"]),
+        *itertools.product([tables], ["crf", "pairs_crf"]),
+    ],
+)
+def test_moves_keep_the_posterior_with_shortlists(move, name):
+    assert_move_is_exact(shortlisting(fitted_chain(CASES[name])), move, CASES[name])
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name not in FIXED])

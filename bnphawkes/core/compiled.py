@@ -296,3 +296,8 @@ def pick(weights: np.ndarray, rng: Generator) -> int:
             if remaining < 0.0:
                 break
     return chosen
+
+
+@inner
+def any_index(n: int, rng: Generator) -> int:
+    return int(rng.random() * n)

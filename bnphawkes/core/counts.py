@@ -16,6 +16,7 @@ class Counts(Struct):
     region: Longs  # [word] where its table starts; there is room for it to grow to its largest
     size: Ints  # [word] slots in its table now, a power of two
     used: Ints  # [word] slots that hold a topic, some with a count of zero
+    holders: Ints  # [word] topics with a count above zero
     slots: IntTable  # [slot, TOPIC or COUNT]
     spare: IntTable
 
@@ -27,6 +28,7 @@ def empty_counts(occurrences: np.ndarray) -> Counts:
         region=np.cumsum(largest) - largest,
         size=np.full(len(largest), 2),
         used=np.zeros(len(largest)),
+        holders=np.zeros(len(largest)),
         slots=np.zeros((largest.sum(), 2), np.int32),
         spare=np.zeros((largest.max(initial=0), 2), np.int32),
     )
@@ -74,4 +76,18 @@ def add_count(counts: Counts, word: int, topic: int, change: int) -> None:
             slot = _find(counts, word, topic)
         counts.slots[slot, TOPIC] = topic
         counts.used[word] += 1
-    counts.slots[slot, COUNT] += change
+    before = counts.slots[slot, COUNT]
+    counts.slots[slot, COUNT] = before + change
+    counts.holders[word] += int(before + change > 0) - int(before > 0)
+
+
+@inner
+def slots_of(counts: Counts, word: int) -> np.ndarray:
+    return counts.slots[counts.region[word] : counts.region[word] + counts.size[word]]
+
+
+@inner
+def clear_word(counts: Counts, word: int) -> None:
+    for slot in range(counts.region[word], counts.region[word] + counts.size[word]):
+        counts.slots[slot, TOPIC], counts.slots[slot, COUNT] = _EMPTY, 0
+    counts.used[word] = counts.holders[word] = 0

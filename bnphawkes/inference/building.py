@@ -12,6 +12,7 @@ from bnphawkes.core.compiled import Callback, callback
 from bnphawkes.core.counts import empty_counts
 from bnphawkes.inference.capacity import Capacity, words_of
 from bnphawkes.inference.rates import Rates
+from bnphawkes.inference.shortlist import empty_shortlist
 from bnphawkes.inference.topics import SINKS, Topics
 from bnphawkes.inference.traces import empty_traces
 from bnphawkes.inference.workspace import Workspace, restore
@@ -35,12 +36,14 @@ def empty_workspace(stream: Stream, capacity: Capacity | None = None) -> Workspa
             own.received = empty_counts(np.bincount(own.receiver, minlength=capacity.users))
     entries = np.repeat(np.arange(len(capacity.channels), dtype=np.int32), capacity.channels)
     labels = len(room.customers)
+    topics = _empty_topics(stream.items, prior.depth, labels, capacity)
     space = Workspace(
         room=room,
         judge=judge,
         faint=1e-3,
         exchangeable=prior.exchangeable,
-        topics=_empty_topics(stream.items, prior.depth, labels, capacity),
+        topics=topics,
+        shortlist=empty_shortlist(room, topics),
         rates=_empty_rates(stream, labels, capacity),
         traces=empty_traces(np.zeros(len(entries)), entries, stream.decays, stream.side),
         log_constant=np.zeros(0),

@@ -68,7 +68,7 @@ class Chain:
         self.capacity = capacity or Capacity.of(stream)
         self.space = empty_workspace(stream, self.capacity)
         self.hyperparameters = Hyperparameters(stream, self.space, state.history.hyperparameters)
-        self.forest = empty_forest(self.capacity.events, len(stream.decays))
+        self.forest = empty_forest(self.capacity.events, len(self.space.room.customers), len(stream.decays))
         self.particles = one_particle(
             particles, self.capacity.events, 1 + prior.depth * (1 + prior.franchise)
         )

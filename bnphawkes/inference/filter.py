@@ -9,18 +9,23 @@ from bnphawkes.inference.levels import propose_levels
 from bnphawkes.inference.particles import Particles, adopt, keep_one, succeed, write_choice
 from bnphawkes.inference.rates import arrive, survival_per_count
 from bnphawkes.inference.resampling import resample
-from bnphawkes.inference.traces import excite, fade
+from bnphawkes.inference.shortlist import close_list, enlist, list_by_chance, list_dishes
+from bnphawkes.inference.traces import excite
 from bnphawkes.inference.workspace import (
     Workspace,
     absorb,
+    age_traces,
     begin_gathering,
     cause_at,
     gather,
+    is_crowded,
     list_choices,
+    open_shortlist,
     pattern_of,
     same,
     weigh_marks,
 )
+from bnphawkes.priors.room import ROOT
 from bnphawkes.priors.seating import EXOGENOUS, draw_tables, reserve_labels, seat, trace_path
 
 # Particles are spent on patterns first: this many of them share one draw of the event's cause.
@@ -104,15 +109,38 @@ def _list_children(space: Workspace, particles: Particles, event: int, rng: Gene
 
 
 @inner
+def _share_shortlist(space: Workspace, particles: Particles, event: int, rng: Generator) -> None:
+    """One list serves all particles. A pattern that the live one lacks is in dispute, so those are on it."""
+    room, shortlist = space.room, space.shortlist
+    begin_gathering(space)
+    gather(space, event)
+    open_shortlist(space, event, 0, rng)
+    list_dishes(shortlist, room, room.user[event])
+    for particle in range(particles.count):
+        for column in range(particles.n_disputed):
+            enlist(shortlist, particles.choices[particle, column, room.depth], 1.0)
+    list_by_chance(shortlist, room, ROOT, rng)
+
+
+@inner
 def _step(space: Workspace, particles: Particles, event: int, rng: Generator) -> None:
     if particles.n_disputed == len(particles.disputed):
         keep_one(space, particles, rng)
     arrive(space.rates, event)
-    fade(space.traces, event)
+    age_traces(space, event, 0)
     space.rates.cause[event] = EXOGENOUS
+    if is_crowded(space, 0):
+        _share_shortlist(space, particles, event, rng)
     log_scale = space.log_constant[event] + propose_levels(space, event, rng)
     log_scale += _list_children(space, particles, event, rng)
+    close_list(space.shortlist)
+    _keep_children(space, particles, event, log_scale, rng)
 
+
+@inner
+def _keep_children(
+    space: Workspace, particles: Particles, event: int, log_scale: float, rng: Generator
+) -> None:
     weights = particles.child_weight[: particles.n_children]
     survivors = particles.kept[: resample(weights, float(particles.capacity), particles.kept, rng)]
     last, opens = survivors[len(survivors) - 1], False

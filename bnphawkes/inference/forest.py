@@ -23,6 +23,8 @@ class Forest(Struct):
     members: Ints  # the events in preorder
     n_roots: int
     roots: Ints  # the exogenous events, in order
+    first_root: Ints  # [pattern] as of `link_roots`
+    next_root: Ints  # [event] in its pattern
     # Scratch.
     by_channel: Ints  # the absorbed events, sorted by channel and then time
     runs: Ints  # the same, sorted by pattern first
@@ -30,10 +32,11 @@ class Forest(Struct):
     mass: FloatTable  # [place in runs, decay] the run's trace just after that event; for pairs, by side
 
 
-def empty_forest(n_events: int, n_decays: int) -> Forest:
-    names = ("parent", "size", "first", "members", "roots", "runs", "run_start")
+def empty_forest(n_events: int, n_labels: int, n_decays: int) -> Forest:
+    names = ("parent", "size", "first", "members", "roots", "next_root", "runs", "run_start")
     return Forest(
         by_channel=np.zeros(0),
+        first_root=np.zeros(n_labels, np.int32),
         mass=np.zeros((n_events, n_decays)),
         **{name: np.zeros(n_events, np.int32) for name in names},
     )
@@ -183,3 +186,20 @@ def roots_under(space: Workspace, forest: Forest, node: int) -> np.ndarray:
         found[count] = root
         count += room.path[root, level] == node
     return found[:count]
+
+
+@inner
+def link_roots(space: Workspace, forest: Forest, roots: np.ndarray) -> None:
+    """Link all the exogenous events of some patterns, given in order, for `linked_roots` to follow."""
+    for index in range(len(roots) - 1, -1, -1):
+        root, pattern = roots[index], pattern_of(space, roots[index])
+        forest.next_root[root], forest.first_root[pattern] = forest.first_root[pattern], root
+
+
+@inner
+def linked_roots(space: Workspace, forest: Forest, pattern: int) -> np.ndarray:
+    """Like `roots_under`, without a pass over the other patterns' events."""
+    found, root = np.empty(space.room.customers[pattern], np.int32), forest.first_root[pattern]
+    for index in range(len(found)):
+        found[index], root = root, forest.next_root[root]
+    return found

@@ -5,14 +5,18 @@ import math
 from bnphawkes.core.compiled import Generator, compiled, inner, pick
 from bnphawkes.inference.forest import Forest, bequeath, cascade, gather_cascades
 from bnphawkes.inference.rates import count_cause, kernel_gain
-from bnphawkes.inference.traces import excite, fade
+from bnphawkes.inference.shortlist import close_list, list_by_chance, list_dishes
+from bnphawkes.inference.traces import excite
 from bnphawkes.inference.workspace import (
     Workspace,
     accept,
+    age_traces,
     cause_at,
     confirm,
     copy_into,
+    is_crowded,
     list_choices,
+    open_shortlist,
     pattern_of,
     same,
     shift,
@@ -50,13 +54,26 @@ def _thin_faint_choices(space: Workspace, current: int, threshold: float, rng: G
 
 
 @inner
+def _list_places(space: Workspace, event: int, current: int, rng: Generator) -> None:
+    room, shortlist = space.room, space.shortlist
+    if is_crowded(space, 0):
+        open_shortlist(space, event, 0, rng)
+        list_dishes(shortlist, room, room.user[event])
+        list_by_chance(shortlist, room, current if room.customers[current] else ROOT, rng)
+        list_choices(space, event)
+        close_list(shortlist)
+    else:
+        _thin_faint_choices(space, current, space.faint * list_choices(space, event), rng)
+
+
+@inner
 def _propose(space: Workspace, event: int, rng: Generator) -> bool:
     """Draw a detached cascade's new place and write it to its head, unless its kernel terms object.
 
     Those terms cost logarithms for each pattern, so the draw leaves them out and is then corrected.
     """
     room, rates, old = space.room, space.rates, pattern_of(space, event)
-    _thin_faint_choices(space, old, space.faint * list_choices(space, event), rng)
+    _list_places(space, event, old, rng)
     weigh_marks(space)
     choice = pick(space.choice_weight[: space.n_choices], rng)
     node, path = space.choice_node[choice], room.path[event]
@@ -131,7 +148,7 @@ def sweep_cascades(space: Workspace, forest: Forest, first: int, stop: int, rng:
     hold throughout. Large cascades are costly and seldom move, so they are tried less often.
     """
     for event in range(first, stop):
-        fade(space.traces, event)
+        age_traces(space, event, 1)
         if forest.size[event] <= 4 or rng.random() * math.sqrt(forest.size[event]) < 2.0:
             move_cascade(space, forest, event, rng)
         excite(space.traces, event, pattern_of(space, event), 1.0)

@@ -4,10 +4,8 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import (
-    inner,
-)
-from bnphawkes.core.counts import COUNT, TOPIC, count_of
+from bnphawkes.core.compiled import inner
+from bnphawkes.core.counts import COUNT, TOPIC, count_of, slots_of
 from bnphawkes.inference.topics import SINKS, Topics
 from bnphawkes.marks.items import LEVEL_PRIOR, VECTOR
 
@@ -74,6 +72,12 @@ def _log_level_predictive(topics: Topics, pattern: int) -> float:
 
 
 @inner
+def word_table(topics: Topics, word: int) -> np.ndarray:
+    """[n] log Γ(η_w + n)"""
+    return topics.log_gamma_word[topics.band_start[topics.band[word]] :]
+
+
+@inner
 def _score_words(topics: Topics, wanted: np.ndarray, longest_scan: int) -> float:
     """The Dirichlet-multinomial's numerators. A topic that never used a word gains nothing by it.
 
@@ -82,15 +86,12 @@ def _score_words(topics: Topics, wanted: np.ndarray, longest_scan: int) -> float
     counts, gain, baseline, sinks = topics.counts, topics.gain, 0.0, len(topics.gain) - SINKS
     for entry in range(topics.bag_size):
         word = topics.bag_words[entry]
-        table, repeats = (
-            topics.log_gamma_word[topics.band_start[topics.band[word]] :],
-            topics.bag_counts[word],
-        )
-        shifted = table[repeats:]
+        table = word_table(topics, word)
+        shifted = table[topics.bag_counts[word] :]
         new = shifted[0] - table[0]
         baseline += new
         if counts.size[word] <= longest_scan:
-            slots = counts.slots[counts.region[word] : counts.region[word] + counts.size[word]]
+            slots = slots_of(counts, word)
             for slot in range(len(slots)):
                 count = np.uint32(slots[slot, COUNT])
                 topic = slots[slot, TOPIC] if count else sinks + slot % SINKS

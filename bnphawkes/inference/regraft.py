@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import Generator, compiled, inner, pick
+from bnphawkes.core.compiled import Generator, any_index, compiled, inner, pick
 from bnphawkes.inference.forest import Forest, bequeath, roots_under
 from bnphawkes.inference.levels import log_mixture, topics_above
 from bnphawkes.inference.redraw import EVENT, lift, list_items, place, put_back, sharing_tilts
-from bnphawkes.inference.regrouping import any_index, copy_of, reseat, soften, undo_reseat
+from bnphawkes.inference.regrouping import copy_of, reseat, soften, undo_reseat
 from bnphawkes.inference.workspace import Workspace, accept, confirm
 from bnphawkes.priors.room import ROOT, Room
 from bnphawkes.priors.seating import trace_path

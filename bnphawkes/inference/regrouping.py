@@ -7,8 +7,9 @@ import numpy as np
 from bnphawkes.core.compiled import Generator, inner
 from bnphawkes.inference.likelihood import score_bag
 from bnphawkes.inference.rates import kernel_gain
+from bnphawkes.inference.shortlist import close_list, list_by_chance, listed
 from bnphawkes.inference.topics import want
-from bnphawkes.inference.workspace import Workspace, copy_into
+from bnphawkes.inference.workspace import Workspace, copy_into, is_crowded, open_shortlist
 from bnphawkes.priors.room import ROOT, Room
 from bnphawkes.priors.seating import draw_tables, log_seat_probability, seat, unseat
 
@@ -27,15 +28,37 @@ def soften(log_weights: np.ndarray) -> None:
 
 
 @inner
-def weigh_partners(space: Workspace, parent: int, excluded: int, with_new: bool) -> np.ndarray:
-    """A proposal over `topics.wanted`: the patterns under `parent`, by how well the bag fits them."""
-    room, topics, level = space.room, space.topics, space.room.depth - 1
+def want_partners(space: Workspace, first: int, own: int, alone: bool, rng: Generator) -> None:
+    """Make `topics.wanted` the patterns that the lifted events, from `first` on, could join.
+
+    Those are the siblings of their `own`, and that too unless they were `alone` there. `choice_base` gets
+    each one's chance of being wanted, for a reverse move.
+    """
+    room, topics, shortlist, level = space.room, space.topics, space.shortlist, space.room.depth - 1
+    candidates, excluded = room.nodes[level, : room.n_nodes[level]], own if alone else ROOT
+    if is_crowded(space, int(alone)):
+        open_shortlist(space, first, int(alone), rng)
+        list_by_chance(shortlist, room, own, rng)
+        candidates = listed(shortlist)
     topics.n_wanted = 0
-    for node in room.nodes[level, : room.n_nodes[level]]:
-        if node != excluded and room.parent[node] == parent:
+    for node in candidates:
+        if node != excluded and room.parent[node] == room.parent[own]:
+            space.choice_base[topics.n_wanted] = 1.0 / shortlist.boost[node] if shortlist.active else 1.0
             want(topics, node, level)
-    if with_new:
-        want(topics, ROOT, -1)
+    close_list(shortlist)
+
+
+@inner
+def chance_of(space: Workspace, partner: int) -> float:
+    """That a weighed partner is wanted and then proposed, given the others that are wanted."""
+    place = space.topics.place[partner]
+    return space.choice_weight[place] * (1.0 if partner == ROOT else space.choice_base[place])
+
+
+@inner
+def weigh_partners(space: Workspace) -> np.ndarray:
+    """A proposal over `topics.wanted`, by how well the bag fits them."""
+    topics = space.topics
     score_bag(topics, 0)
     topics.gain[ROOT] = 0.0
     weights = space.choice_weight[: topics.n_wanted]
@@ -95,8 +118,3 @@ def sibling_path(path: np.ndarray, pattern: int) -> np.ndarray:
     sibling = copy_of(path)
     sibling[len(path) - 1] = pattern
     return sibling
-
-
-@inner
-def any_index(n: int, rng: Generator) -> int:
-    return int(rng.random() * n)

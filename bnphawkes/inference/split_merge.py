@@ -8,17 +8,18 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import Generator, compiled, inner, pick
-from bnphawkes.inference.forest import Forest, bequeath, gather_cascades, roots_under
+from bnphawkes.core.compiled import Generator, any_index, compiled, inner, pick
+from bnphawkes.inference.forest import Forest, bequeath, gather_cascades, link_roots, linked_roots
 from bnphawkes.inference.likelihood import score_bag
 from bnphawkes.inference.rates import kernel_gain
 from bnphawkes.inference.regrouping import (
-    any_index,
+    chance_of,
     copy_of,
     fit_in,
     reseat,
     sibling_path,
     undo_reseat,
+    want_partners,
     weigh_partners,
 )
 from bnphawkes.inference.topics import want
@@ -69,6 +70,19 @@ def _in_dealing_order(roots: np.ndarray, stayer: int, leaver: int, rng: Generato
 
 
 @inner
+def _in_order(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Merge two sorted lists."""
+    both, taken = np.empty(len(first) + len(second), np.int32), 0
+    for index in range(len(both)):
+        from_first = index - taken == len(second) or (
+            taken < len(first) and first[taken] < second[index - taken]
+        )
+        both[index] = first[taken] if from_first else second[index - taken]
+        taken += from_first
+    return both
+
+
+@inner
 def _both_paths(path: np.ndarray, home: int, away: int) -> np.ndarray:
     paths = np.empty((3, len(path)), np.int32)
     copy_into(paths[_STAYS], sibling_path(path, home))
@@ -79,9 +93,8 @@ def _both_paths(path: np.ndarray, home: int, away: int) -> np.ndarray:
 @inner
 def _log_merge_odds(space: Workspace, home: int, n_staying: int, n_leaving: int) -> float:
     """With the leavers lifted and partners weighed: the merge's ratio, but for the prior and the deal."""
-    chosen = space.choice_weight[space.topics.place[home]]
     both = n_staying + n_leaving
-    selection = n_staying / both * n_leaving / (both - 1) / chosen
+    selection = n_staying / both * n_leaving / (both - 1) / chance_of(space, home)
     return fit_in(space, home) - kernel_gain(space.rates, ROOT) + math.log(selection)
 
 
@@ -90,7 +103,7 @@ def _split(space: Workspace, forest: Forest, leaver: int, rng: Generator) -> Non
     room, home = space.room, pattern_of(space, leaver)
     if room.customers[home] < 2:
         return
-    roots, paths = roots_under(space, forest, home), _both_paths(room.path[leaver], home, fresh_node(room))
+    roots, paths = linked_roots(space, forest, home), _both_paths(room.path[leaver], home, fresh_node(room))
     stayer = roots[any_index(len(roots) - 1, rng)]
     order = _in_dealing_order(roots, roots[len(roots) - 1] if stayer == leaver else stayer, leaver, rng)
     side = np.zeros(len(roots), np.int64)
@@ -109,11 +122,13 @@ def _split(space: Workspace, forest: Forest, leaver: int, rng: Generator) -> Non
     leavers = order[:n_leaving]
     gather_cascades(space, forest, leavers)
     shift(space, paths[_LEAVES], -1)
-    weigh_partners(space, room.parent[home], ROOT, False)
+    want_partners(space, leavers[0], home, False, rng)
+    weigh_partners(space)
     log_ratio = -_log_merge_odds(space, home, len(roots) - n_leaving, n_leaving) - log_deal
     log_prior_ratio, old_tables = reseat(room, leavers, paths[_LEAVES], False, rng)
     if accept(log_ratio + log_prior_ratio, rng) and confirm(space, log_prior_ratio, rng):
         bequeath(space, forest, leavers)
+        link_roots(space, forest, roots)
     else:
         undo_reseat(room, leavers, paths[_STAYS], old_tables)
     shift(space, room.path[leaver], 1)
@@ -121,11 +136,15 @@ def _split(space: Workspace, forest: Forest, leaver: int, rng: Generator) -> Non
 
 @inner
 def _log_redeal(
-    space: Workspace, forest: Forest, leaver: int, stayers: np.ndarray, paths: np.ndarray, rng: Generator
+    space: Workspace,
+    forest: Forest,
+    roots: np.ndarray,
+    leaver: int,
+    stayers: np.ndarray,
+    paths: np.ndarray,
+    rng: Generator,
 ) -> float:
     """The log probability that a split would undo a merge just seated. Leaves the leavers lifted."""
-    room = space.room
-    roots = roots_under(space, forest, paths[_STAYS, room.depth - 1])
     for root in roots:
         forest.runs[root] = _LEAVES
     for root in stayers:
@@ -144,30 +163,43 @@ def _merge(space: Workspace, forest: Forest, leaver: int, rng: Generator) -> Non
     room, away = space.room, pattern_of(space, leaver)
     if room.branches[room.parent[away]] < 2:
         return
-    leavers, old_path = roots_under(space, forest, away), copy_of(room.path[leaver])
+    leavers, old_path = linked_roots(space, forest, away), copy_of(room.path[leaver])
     gather_cascades(space, forest, leavers)
     shift(space, old_path, -1)
-    home = space.topics.wanted[pick(weigh_partners(space, room.parent[away], away, False), rng)]
-    stayers, paths = roots_under(space, forest, home), _both_paths(old_path, home, away)
+    want_partners(space, leavers[0], away, True, rng)
+    if space.topics.n_wanted:
+        home = space.topics.wanted[pick(weigh_partners(space), rng)]
+        _join(space, forest, leaver, leavers, _both_paths(old_path, home, away), rng)
+    shift(space, room.path[leaver], 1)
+
+
+@inner
+def _join(
+    space: Workspace, forest: Forest, leaver: int, leavers: np.ndarray, paths: np.ndarray, rng: Generator
+) -> None:
+    """Accept or refuse the merge of the lifted leavers with their partner. Leaves them lifted."""
+    room, home, old_path = space.room, paths[_STAYS, space.room.depth - 1], paths[_LEAVES]
+    stayers = linked_roots(space, forest, home)
     log_ratio = _log_merge_odds(space, home, len(stayers), len(leavers))
     log_prior_ratio, old_tables = reseat(room, leavers, paths[_STAYS], False, rng)
 
     # The deal's probability is at most 1, so most merges fail before it has to be worked out.
     margin = log_ratio + log_prior_ratio - math.log(rng.random())
     if margin > 0.0:
-        margin += _log_redeal(space, forest, leaver, stayers, paths, rng)
+        margin += _log_redeal(space, forest, _in_order(leavers, stayers), leaver, stayers, paths, rng)
         gather_cascades(space, forest, leavers)
         shift(space, old_path, -1)
     if margin > 0.0 and confirm(space, log_prior_ratio, rng):
         bequeath(space, forest, leavers)
+        link_roots(space, forest, _in_order(leavers, stayers))
     else:
         undo_reseat(room, leavers, old_path, old_tables)
-    shift(space, room.path[leaver], 1)
 
 
 @compiled
 def split_and_merge(space: Workspace, forest: Forest, n_picks: int, rng: Generator) -> None:
     """Pick exogenous events at random. As many picks as there are of them try each pattern about once."""
+    link_roots(space, forest, forest.roots[: forest.n_roots])
     for _ in range(n_picks):
         leaver = forest.roots[any_index(forest.n_roots, rng)]
         if rng.random() * space.room.customers[pattern_of(space, leaver)] < 1.0:

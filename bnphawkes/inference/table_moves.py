@@ -6,7 +6,17 @@ import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inner, pick
 from bnphawkes.inference.forest import Forest, bequeath, gather_cascades
-from bnphawkes.inference.regrouping import copy_of, fit_in, reseat, sibling_path, undo_reseat, weigh_partners
+from bnphawkes.inference.regrouping import (
+    chance_of,
+    copy_of,
+    fit_in,
+    reseat,
+    sibling_path,
+    undo_reseat,
+    want_partners,
+    weigh_partners,
+)
+from bnphawkes.inference.topics import want
 from bnphawkes.inference.workspace import Workspace, accept, pattern_of, shift
 from bnphawkes.priors.room import ROOT
 from bnphawkes.priors.seating import fresh_node
@@ -19,11 +29,12 @@ def _move_table(space: Workspace, forest: Forest, diners: np.ndarray, rng: Gener
     alone = room.customers[old] == len(diners)
     gather_cascades(space, forest, diners)
     shift(space, old_path, -1)
-    weights = weigh_partners(space, room.parent[old], old if alone else ROOT, True)
-    before, after = ROOT if alone else old, topics.wanted[pick(weights, rng)]
+    want_partners(space, diners[0], old, alone, rng)
+    want(topics, ROOT, -1)
+    before, after = ROOT if alone else old, topics.wanted[pick(weigh_partners(space), rng)]
     if after != before:
         log_ratio = fit_in(space, after) - fit_in(space, before)
-        log_ratio += math.log(weights[topics.place[before]] / weights[topics.place[after]])
+        log_ratio += math.log(chance_of(space, before) / chance_of(space, after))
         path = sibling_path(old_path, fresh_node(room) if after == ROOT else after)
         log_prior_ratio, old_tables = reseat(room, diners, path, True, rng)
         if accept(log_ratio + log_prior_ratio, rng):

@@ -3,13 +3,17 @@
 A channel's trace for pattern k and decay j is Σ exp(-β_j (t - t_i)) over its events in k. It is
 dropped once it falls below `TOLERANCE`, so that an event's cost does not grow with the history.
 
+`fade` brings all of a channel's traces up to date. Where only a few will be read, `skip_to` leaves each
+as it is until `find_entry` is asked for it.
+
 If the channel is a pair, the decays come twice: for the events that went the same way as the present
 one, and for those that went the other way. Events at one time then do not excite each other.
 """
 
 import numpy as np
 
-from bnphawkes.core.compiled import Bytes, Floats, FloatTable, Ints, Longs, Struct, inner
+from bnphawkes.core.compiled import Bytes, Floats, FloatTable, Ints, Longs, Struct, compiled, inner
+from bnphawkes.core.counts import Counts, add_count, clear_word, count_of, empty_counts
 from bnphawkes.inference.rates import survives
 
 TOLERANCE = 1e-6
@@ -24,8 +28,12 @@ class Traces(Struct):
     slowest: int  # the decay whose trace is largest
     first: Longs  # [channel] its entries run from here; there is room for one for each of its events
     stop: Longs  # [channel]
-    stamp: Floats  # [channel] the time that its traces are for
+    stamp: Floats  # [channel] the time that its traces are read at
+    latest: Ints  # [channel] its event at that time, or ABSENT
+    previous: Ints  # [event] the one before it in its channel, or ABSENT
+    places: Counts  # for a channel and a pattern, the place of its entry counted from 1
     pattern: Ints  # [entry]
+    faded_to: Floats  # [entry] the time that its trace is for
     trace: FloatTable  # [entry, decay]
     factor: Floats  # [decay] scratch
     # Empty unless channels are pairs.
@@ -45,7 +53,11 @@ def empty_traces(time: np.ndarray, channel: np.ndarray, decays: np.ndarray, side
         first=first,
         stop=first.copy(),
         stamp=np.zeros(len(sizes)),
+        latest=np.full(len(sizes), ABSENT),
+        previous=np.zeros(len(time), np.int32),
+        places=empty_counts(sizes),
         pattern=np.zeros(len(time), np.int32),
+        faded_to=np.zeros(len(time)),
         trace=np.zeros((len(time), len(decays))),
         factor=np.zeros(len(decays)),
         side=side,
@@ -54,9 +66,17 @@ def empty_traces(time: np.ndarray, channel: np.ndarray, decays: np.ndarray, side
     )
 
 
+@compiled
 def rewind(traces: Traces) -> None:
     """Go back to before the first event."""
-    traces.stop[:], traces.stamp[:] = traces.first, 0.0
+    for channel, first in enumerate(traces.first):
+        traces.stop[channel], traces.stamp[channel], traces.latest[channel] = first, 0.0, ABSENT
+        clear_word(traces.places, channel)
+
+
+@inner
+def _key(pattern: int) -> int:
+    return pattern + 1  # the tables have no room for the root, which can have a trace
 
 
 @inner
@@ -68,7 +88,9 @@ def _drop(traces: Traces, channel: int, entry: int) -> None:
             return
         tied[entry, 0], tied[entry, 1] = tied[last, 0], tied[last, 1]
     last = traces.stop[channel] = traces.stop[channel] - 1
-    traces.pattern[entry] = traces.pattern[last]
+    add_count(traces.places, channel, _key(traces.pattern[last]), entry - last)
+    add_count(traces.places, channel, _key(traces.pattern[entry]), traces.first[channel] - entry - 1)
+    traces.pattern[entry], traces.faded_to[entry] = traces.pattern[last], traces.faded_to[last]
     for decay in range(len(traces.decays)):
         traces.trace[entry, decay] = traces.trace[last, decay]
 
@@ -93,15 +115,36 @@ def _turn_to(traces: Traces, event: int) -> None:
 
 
 @inner
+def _stamp(traces: Traces, event: int) -> None:
+    channel = traces.channel[event]
+    traces.stamp[channel] = traces.time[event]
+    if traces.latest[channel] < event:
+        traces.previous[event], traces.latest[channel] = traces.latest[channel], event
+
+
+@inner
+def _catch_up(traces: Traces, entry: int, time: float) -> None:
+    lag, traces.faded_to[entry] = time - traces.faded_to[entry], time
+    for decay, rate in enumerate(traces.decays):
+        if traces.trace[entry, decay] > 0.0:
+            value = traces.trace[entry, decay] * survives(rate * lag)
+            traces.trace[entry, decay] = value if value > _NOTHING else 0.0
+
+
+@inner
 def fade(traces: Traces, event: int) -> None:
     """Bring the traces of an event's channel up to its time."""
     if len(traces.side):
         _turn_to(traces, event)
-    channel, factor, trace = traces.channel[event], traces.factor, traces.trace
+    channel, factor, trace, faded_to = traces.channel[event], traces.factor, traces.trace, traces.faded_to
+    before, now = traces.stamp[channel], traces.time[event]
     for decay in range(len(factor)):
-        factor[decay] = survives(traces.decays[decay] * (traces.time[event] - traces.stamp[channel]))
-    traces.stamp[channel] = traces.time[event]
+        factor[decay] = survives(traces.decays[decay] * (now - before))
+    _stamp(traces, event)
     for entry in range(traces.stop[channel] - 1, traces.first[channel] - 1, -1):
+        if faded_to[entry] != before:
+            _catch_up(traces, entry, before)
+        faded_to[entry] = now
         for decay in range(len(factor)):
             value = trace[entry, decay] * factor[decay]
             trace[entry, decay] = value if value > _NOTHING else 0.0
@@ -110,11 +153,37 @@ def fade(traces: Traces, event: int) -> None:
 
 
 @inner
+def skip_to(traces: Traces, event: int) -> None:
+    """Like `fade`, for traces that will be read only through `find_entry`. A pair has few, so they fade."""
+    if len(traces.side):
+        fade(traces, event)
+    else:
+        _stamp(traces, event)
+
+
+@inner
 def find_entry(traces: Traces, channel: int, pattern: int) -> int:
-    for entry in range(traces.first[channel], traces.stop[channel]):
-        if traces.pattern[entry] == pattern:
-            return entry
-    return ABSENT
+    """A pattern's entry, up to date, or ABSENT. A spent one is emptied but stays, so that no other moves."""
+    entry = traces.first[channel] + count_of(traces.places, channel, _key(pattern)) - 1
+    if entry < traces.first[channel]:
+        return ABSENT
+    if traces.faded_to[entry] != traces.stamp[channel]:
+        _catch_up(traces, entry, traces.stamp[channel])
+        if traces.trace[entry, traces.slowest] < TOLERANCE:
+            traces.trace[entry] = 0.0
+    return entry
+
+
+@inner
+def _open_entry(traces: Traces, channel: int, pattern: int) -> int:
+    entry = traces.stop[channel]
+    traces.stop[channel] += 1
+    add_count(traces.places, channel, _key(pattern), traces.stop[channel] - traces.first[channel])
+    traces.pattern[entry], traces.faded_to[entry] = pattern, traces.stamp[channel]
+    traces.trace[entry] = 0.0
+    if len(traces.side):
+        traces.tied[entry] = 0.0
+    return entry
 
 
 @inner
@@ -125,12 +194,7 @@ def excite(traces: Traces, event: int, pattern: int, amount: float) -> None:
     if entry == ABSENT:
         if amount < 0.0:
             return
-        entry = traces.stop[channel]
-        traces.stop[channel] += 1
-        traces.pattern[entry] = pattern
-        traces.trace[entry] = 0.0
-        if len(traces.side):
-            traces.tied[entry] = 0.0
+        entry = _open_entry(traces, channel, pattern)
     lag, first, stop = traces.stamp[channel] - traces.time[event], 0, len(traces.decays)
     if len(traces.side):
         way, half = traces.side[event] ^ traces.facing[channel], len(traces.decays) // 2

@@ -19,10 +19,11 @@ from bnphawkes.inference.rates import (
     shift_bundle,
     weight_with_bundle,
 )
+from bnphawkes.inference.shortlist import Shortlist, list_likely, listed
 from bnphawkes.inference.topics import Topics, add_to_bag, empty_bag, is_wanted, shift_bag, shift_marks, want
-from bnphawkes.inference.traces import ABSENT, Traces, excite, fade
+from bnphawkes.inference.traces import ABSENT, Traces, excite, fade, find_entry, skip_to
 from bnphawkes.priors.room import ROOT, Room
-from bnphawkes.priors.seating import EXOGENOUS, list_destinations, replay, vacate
+from bnphawkes.priors.seating import EXOGENOUS, list_destinations_among, replay, vacate
 
 
 class Workspace(Struct):
@@ -30,6 +31,7 @@ class Workspace(Struct):
     topics: Topics
     rates: Rates
     traces: Traces
+    shortlist: Shortlist
     n_events: int  # absorbed so far
     log_constant: Floats  # [event] the terms of the log joint that no latent variable touches
 
@@ -103,38 +105,85 @@ def _excitation(space: Workspace, entry: int, decay: int) -> float:
 
 
 @inner
-def list_choices(space: Workspace, event: int) -> float:
-    """Weigh each choice by its intensity, μ_u × prior + λ_uk. Returns their sum, λ_u."""
-    rates, traces, place = space.rates, space.traces, space.room.place
-    nodes, base, entries, weights = (
-        space.choice_node,
+def _list_seats(space: Workspace, event: int) -> float:
+    """Make the choices those of an exogenous event. Returns the intensity of those."""
+    room, shortlist, base, rate = (
+        space.room,
+        space.shortlist,
         space.choice_base,
-        space.choice_entry,
-        space.choice_weight,
+        base_intensity(space.rates, event),
     )
-    count, total = list_destinations(space.room, event, nodes, base), base_intensity(rates, event)
+    count = list_destinations_among(room, event, listed(shortlist), shortlist.active, space.choice_node, base)
+    weights, entries, total = space.choice_weight, space.choice_entry, 0.0
     for choice in range(count):
-        weights[choice] = base[choice] = base[choice] * total
+        weights[choice] = base[choice] = base[choice] * rate
         entries[choice] = ABSENT
-    if len(space.room.receiver):
-        total = base[:count].sum()
-    channel = traces.channel[event]
-    for entry in range(traces.first[channel], traces.stop[channel]):
-        pattern, intensity = traces.pattern[entry], 0.0
-        if rates.stamp[pattern] != rates.now or rates.stamp_sequence[pattern] != rates.now_sequence:
-            refresh(rates, pattern)
-        for decay in range(len(rates.decays)):
-            if traces.trace[entry, decay] > 0.0:
-                intensity += _excitation(space, entry, decay)
-        choice = place[pattern]
-        if choice >= count or nodes[choice] != pattern:
-            choice, count = count, count + 1
-            nodes[choice], base[choice], weights[choice] = pattern, 0.0, 0.0
-        entries[choice] = entry
-        weights[choice] += intensity
-        total += intensity
+        total += base[choice]
     space.n_choices = count
     return total
+
+
+@inner
+def _add_excitation(space: Workspace, entry: int) -> float:
+    """Add a trace's λ_uk to its pattern's choice, and return it."""
+    rates, traces, nodes, weights = space.rates, space.traces, space.choice_node, space.choice_weight
+    pattern, intensity = traces.pattern[entry], 0.0
+    if rates.stamp[pattern] != rates.now or rates.stamp_sequence[pattern] != rates.now_sequence:
+        refresh(rates, pattern)
+    for decay in range(len(rates.decays)):
+        if traces.trace[entry, decay] > 0.0:
+            intensity += _excitation(space, entry, decay)
+    choice = space.room.place[pattern]
+    if choice >= space.n_choices or nodes[choice] != pattern:
+        choice, space.n_choices = space.n_choices, space.n_choices + 1
+        nodes[choice], space.choice_base[choice], weights[choice] = pattern, 0.0, 0.0
+    space.choice_entry[choice] = entry
+    weights[choice] += intensity
+    return intensity
+
+
+@inner
+def list_choices(space: Workspace, event: int) -> float:
+    """Weigh each choice by its intensity, μ_u × prior + λ_uk. Returns their sum, λ_u.
+
+    While a shortlist is open only its patterns have weight, boosted, and the sum is of no use.
+    """
+    room, traces, shortlist = space.room, space.traces, space.shortlist
+    total, channel = _list_seats(space, event), traces.channel[event]
+    if not shortlist.active:
+        for entry in range(traces.first[channel], traces.stop[channel]):
+            total += _add_excitation(space, entry)
+        return total
+    for pattern in listed(shortlist):
+        entry = find_entry(traces, channel, pattern)
+        if entry != ABSENT:
+            _add_excitation(space, entry)
+    for choice, node in enumerate(space.choice_node[: space.n_choices]):
+        if room.level[node] == room.depth:
+            space.choice_weight[choice] *= shortlist.boost[node]
+    return math.nan
+
+
+@inner
+def is_crowded(space: Workspace, left_out: int) -> bool:
+    """Whether the patterns call for a shortlist, even without some of them."""
+    return space.room.n_nodes[space.room.depth - 1] - left_out > space.shortlist.crowd
+
+
+@inner
+def age_traces(space: Workspace, event: int, left_out: int) -> None:
+    """Make the traces ready for an event, before which up to `left_out` patterns will close."""
+    if is_crowded(space, left_out):
+        skip_to(space.traces, event)
+    else:
+        fade(space.traces, event)
+
+
+@inner
+def open_shortlist(space: Workspace, event: int, left_out: int, rng: Generator) -> None:
+    """Start a shortlist for the gathered events, of which this is the earliest."""
+    space.shortlist.n_patterns = space.room.n_nodes[space.room.depth - 1] - left_out
+    list_likely(space.shortlist, space.room, space.topics, space.traces, event, rng)
 
 
 @inner
@@ -230,7 +279,7 @@ def restore(space: Workspace, n_events: int) -> None:
 def retrace(space: Workspace) -> None:
     """Run rewound traces through the absorbed events."""
     for event in range(space.n_events):
-        fade(space.traces, event)
+        age_traces(space, event, 0)
         excite(space.traces, event, pattern_of(space, event), 1.0)
 
 

@@ -14,6 +14,7 @@ from bnphawkes.inference.filter import filter_events
 from bnphawkes.inference.particles import Particles, keep_one, log_sum_exp, weigh_particles
 from bnphawkes.inference.rates import account_exposure, refresh, survives
 from bnphawkes.inference.schedule import Options, rounds_at
+from bnphawkes.inference.shortlist import every_pattern
 from bnphawkes.inference.streaming import due_stages, newcomer_terms
 from bnphawkes.inference.workspace import Workspace, rate_terms
 
@@ -26,7 +27,8 @@ def score_learning(chain: Chain, options: Options) -> tuple[np.ndarray, float]:
     scores = np.zeros((len(stream) - first, 2))
 
     def advance(space: Workspace, particles: Particles, stop: int, rng: Generator) -> None:
-        _filter_and_score(space, particles, stop, rng, scores, first)
+        with every_pattern(space.shortlist):
+            _filter_and_score(space, particles, stop, rng, scores, first)
 
     for stop in [*due_stages(first, len(stream) - 1, options), len(stream)]:
         scores[chain.n_events - first : stop - first, TIME] = newcomer_terms(chain, stop)

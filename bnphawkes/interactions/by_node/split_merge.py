@@ -10,8 +10,7 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import Generator, compiled, inner
-from bnphawkes.inference.regrouping import any_index
+from bnphawkes.core.compiled import Generator, any_index, compiled, inner
 from bnphawkes.interactions.by_node.blocks import Blocks, gain, lift, place, upheld
 from bnphawkes.priors.seating import fresh_node
 
