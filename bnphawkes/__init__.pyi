@@ -8,7 +8,7 @@ from .core import kernels as kernels
 from .core import read_events as read_events
 from .fitting import fit as fit
 from .interactions.model import InteractionHawkes as InteractionHawkes
-from .interactions.posterior import InteractionPosterior as InteractionPosterior
 from .models.mixture import HawkesMixture as HawkesMixture
 from .posterior import Posterior as Posterior
 from .posterior.storage import load as load
+from .results.interactions import InteractionPosterior as InteractionPosterior

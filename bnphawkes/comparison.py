@@ -36,6 +36,12 @@ class Comparison:
     scores: dict[str, Scores]  # of `held_out`
     held_out: Events
 
+    def report(self, path: str | os.PathLike[str], title: str = "Models compared") -> None:
+        """Write one HTML page: the ranking, how dormant patterns fare, and the best model's own report."""
+        from bnphawkes.report import write_comparison
+
+        write_comparison(self.table, self.posteriors, len(self.held_out), path, title)
+
 
 def compare(
     models: Mapping[str, Model],

@@ -15,8 +15,8 @@ from bnphawkes.models.stream import prepare
 from bnphawkes.posterior import Posterior
 
 if TYPE_CHECKING:
-    from bnphawkes.interactions.posterior import InteractionPosterior
     from bnphawkes.models.program import Program
+    from bnphawkes.results.interactions import InteractionPosterior
 
 
 @overload

@@ -161,7 +161,9 @@ def compare(
         own = None if fitting.scheduler else fitting.checkpoint_in(folder)
         with resumable(numbered(own, len(models)) if own else []):
             comparison = run_comparison(models, events, holdout=holdout, **fitting.given(own))
-            output.write_comparison(comparison, folder, f"Priors compared on {file.name}")
+            results.write_comparison(
+                comparison, folder, output.COMPARISON_FILES, f"Priors compared on {file.name}"
+            )
     results.show_comparison(comparison)
     results.show_files(folder, output.COMPARISON_FILES)
 

@@ -3,13 +3,12 @@
 from pathlib import Path
 
 from bnphawkes import report
-from bnphawkes.cli.results import PRINTED_PATTERNS
-from bnphawkes.comparison import Comparison
+from bnphawkes.cli.results import show_first
 from bnphawkes.core.exporting import write_bytes, write_csv
 from bnphawkes.core.figures import render
-from bnphawkes.core.terminal import say, show_table
-from bnphawkes.interactions.posterior import InteractionPosterior
-from bnphawkes.interactions.report import community_table, write_report
+from bnphawkes.core.terminal import say
+from bnphawkes.report.communities import community_table
+from bnphawkes.results.interactions import InteractionPosterior
 
 FIT_FILES = ("communities.csv", "blocks.csv", "graph.png", "blocks.png", "posterior.bnph", "report.html")
 COMPARISON_FILES = ("comparison.csv", "report.html")
@@ -25,18 +24,9 @@ def write_fit(post: InteractionPosterior, folder: Path, title: str) -> list[str]
     write_bytes(render(post.plot_graph(), "png"), graph)
     write_bytes(render(post.plot_blocks(), "png"), matrix)
     post.save(posterior)
-    return write_report(post, page, title).warnings
+    return report.write_report(post, page, title).warnings
 
 
 def show_patterns(post: InteractionPosterior) -> None:
-    table = community_table(post)
     say(repr(post).splitlines()[0], "")
-    show_table(table.head(PRINTED_PATTERNS))
-    if len(table) > PRINTED_PATTERNS:
-        say(f"... and {len(table) - PRINTED_PATTERNS:,} more")
-
-
-def write_comparison(comparison: Comparison, folder: Path, title: str) -> None:
-    ranking, page = (folder / name for name in COMPARISON_FILES)
-    write_csv(comparison.table.reset_index(), ranking)
-    report.write_comparison(comparison, page, title)
+    show_first(community_table(post))

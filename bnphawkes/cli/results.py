@@ -1,6 +1,6 @@
 """What the commands write and print."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +16,7 @@ from bnphawkes.report.comparison import conclusion
 
 FIT_FILES = ("assignments.csv", "patterns.csv", "timeline.png", "posterior.bnph", "report.html")
 COMPARISON_FILES = ("comparison.csv", "vanishing.png", "report.html")
-PRINTED_PATTERNS = 20
+PRINTED_ROWS = 20
 
 
 def assignments(post: Posterior) -> pd.DataFrame:
@@ -42,27 +42,31 @@ def write_fit(post: Posterior, folder: Path, title: str) -> list[str]:
     return report.write_report(post, page, title).warnings
 
 
-def show_patterns(post: Posterior, most: int = PRINTED_PATTERNS) -> None:
-    table = post.patterns.head(most)
-    scales = table["time_scale"].map(lambda scale: duration(scale, post.events.dated))
+def show_patterns(post: Posterior) -> None:
+    table = post.patterns
+    scales = table["time_scale"].head(PRINTED_ROWS).map(lambda scale: duration(scale, post.events.dated))
     shown = table.filter(regex="^(size|top_.*|mean_.*|branching_ratio)$")
     say(
-        f"{counted(len(post.patterns), 'pattern')} in {counted(len(post.events), 'event')} under "
+        f"{counted(len(table), 'pattern')} in {counted(len(post.events), 'event')} under "
         f"{post.model.prior!r}; {post.p_exogenous.mean():.0%} of the events are exogenous.",
         "",
     )
-    show_table(
+    show_first(
         shown.assign(time_scale=scales.where(table["time_scale_resolved"], "unresolved")).reset_index()
     )
-    if len(post.patterns) > most:
-        say(f"... and {len(post.patterns) - most:,} more")
 
 
-def write_comparison(comparison: Comparison, folder: Path, title: str) -> None:
-    ranking, dormancy, page = (folder / name for name in COMPARISON_FILES)
-    write_csv(comparison.table.reset_index(), ranking)
-    write_bytes(render(plots.vanishing(comparison.posteriors)[0], "png"), dormancy)
-    report.write_comparison(comparison, page, title)
+def show_first(table: pd.DataFrame) -> None:
+    show_table(table.head(PRINTED_ROWS))
+    if len(table) > PRINTED_ROWS:
+        say(f"... and {len(table) - PRINTED_ROWS:,} more")
+
+
+def write_comparison(comparison: Comparison, folder: Path, names: Container[str], title: str) -> None:
+    write_csv(comparison.table.reset_index(), folder / "comparison.csv")
+    if "vanishing.png" in names:
+        write_bytes(render(plots.vanishing(comparison.posteriors)[0], "png"), folder / "vanishing.png")
+    comparison.report(folder / "report.html", title)
 
 
 def show_comparison(comparison: Comparison) -> None:

@@ -27,12 +27,10 @@ _EXPLOSION = 10  # A replica stops growing at this many times the data's length.
 def predictive_checks(post: "Posterior", replicas: int, rng: Generator) -> pd.DataFrame:
     """Each statistic in the data and in the replicas, and how seldom replicas are as extreme on its side."""
     stream, maker = post.stream, Replicator(post.stream)
-    observed, histories = (
-        describe(stream, stream.time, stream.account),
-        spread_over(post.draws, _MOST_HISTORIES),
-    )
+    observed = describe(stream, stream.time, stream.account)
+    histories = spread_over(post.draws, min(replicas, _MOST_HISTORIES))
     drawn = []
-    for index, history in enumerate(histories[:replicas]):
+    for index, history in enumerate(histories):
         rates = RatePosterior(stream, history)
         drawn += [describe(stream, *maker.draw(rates, rng)) for _ in range(index, replicas, len(histories))]
     return compare_with_replicas(observed, pd.DataFrame(drawn, columns=STATISTICS))

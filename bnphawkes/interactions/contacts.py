@@ -40,6 +40,10 @@ class Contacts:
     def end(self) -> float:
         return float(self.closes[-1])
 
+    def events_by_node(self) -> np.ndarray:
+        """[node] how many events it sent or received."""
+        return np.bincount(np.append(self.sender, self.receiver))
+
     def up_to(self, n_events: int) -> "Contacts":
         """The first events, watched until the last of them. Every node is kept."""
         if n_events == len(self):

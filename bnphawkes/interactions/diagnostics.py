@@ -8,10 +8,10 @@ from bnphawkes.diagnostics.convergence import named_traces
 from bnphawkes.diagnostics.diagnosis import Diagnosis, judge
 from bnphawkes.diagnostics.replicas import PERIODS, compare_with_replicas
 from bnphawkes.diagnostics.rescaling import Residuals
+from bnphawkes.interactions.communities import Communities
 from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.forecast import MOST_DRAWS
 from bnphawkes.interactions.links import link_keys
-from bnphawkes.interactions.posterior import InteractionPosterior
 from bnphawkes.interactions.rates import PairRates, triggered_until
 from bnphawkes.models.simulation import check_counts
 from bnphawkes.posterior.rates import spread_over
@@ -21,13 +21,13 @@ STATISTICS = ("events", "links", "most_partners", "median_gap", "turn_taking", "
 _EXPLOSION = 3  # A replica stops growing at this many times the data's length.
 
 
-def diagnose(post: InteractionPosterior, replicas: int, seed: int | None) -> Diagnosis:
+def diagnose(post: Communities, replicas: int, seed: int | None) -> Diagnosis:
     check_counts(replicas=replicas)
     checks = predictive_checks(post, replicas, np.random.default_rng(seed))
     return judge(post, traces(post), residuals(post, seed), checks)
 
 
-def traces(post: InteractionPosterior) -> dict[str, np.ndarray]:
+def traces(post: Communities) -> dict[str, np.ndarray]:
     summaries = {
         "n_patterns": [len(np.unique(draw.pattern)) for draw in post.draws],
         "exogenous_share": [np.mean(draw.cause == EXOGENOUS) for draw in post.draws],
@@ -35,7 +35,7 @@ def traces(post: InteractionPosterior) -> dict[str, np.ndarray]:
     return named_traces(post.runs, summaries, post.laws)
 
 
-def residuals(post: InteractionPosterior, seed: int | None) -> Residuals:
+def residuals(post: Communities, seed: int | None) -> Residuals:
     """Each link is followed from its first event, under one draw, and the links are laid end to end.
 
     Events that the draw puts down to spillover excite their pair, but end no gap.
@@ -56,7 +56,7 @@ def residuals(post: InteractionPosterior, seed: int | None) -> Residuals:
     return Residuals.of(np.diff(np.cumsum(mass)[ends_gap], prepend=0.0), contacts.order[following[ends_gap]])
 
 
-def predictive_checks(post: InteractionPosterior, replicas: int, rng: Generator) -> pd.DataFrame:
+def predictive_checks(post: Communities, replicas: int, rng: Generator) -> pd.DataFrame:
     contacts, draws, drawn = post.contacts, spread_over(post.draws, min(replicas, MOST_DRAWS)), []
     for index, draw in enumerate(draws):
         rates = post.rates(draw, rng)

@@ -4,10 +4,10 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.execution import Execution
 from bnphawkes.inference.schedule import Options, default_draws
 from bnphawkes.interactions.by_event.posterior import EventPosterior
-from bnphawkes.interactions.by_node.posterior import NodePosterior
 from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.interactions.network import prepare_network
-from bnphawkes.interactions.posterior import InteractionPosterior
+from bnphawkes.results.by_node import NodePosterior
+from bnphawkes.results.interactions import InteractionPosterior
 
 MOST_DEFAULT_DRAWS = 40
 

@@ -1,4 +1,4 @@
-"""What happens next between the nodes that are known: counts with intervals, and pairs by rank."""
+"""What happens next between the nodes that are known: counts with intervals, and simulated events."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,16 +10,14 @@ from bnphawkes.core import Events
 from bnphawkes.core.compiled import Generator
 from bnphawkes.forecasting.forecast import as_length, count_table, event_limit
 from bnphawkes.interactions.branching import ANYONE, RECEIVER, REVERSED, ROW, SENDER, Acquaintances, Branched
+from bnphawkes.interactions.communities import Communities
 from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.links import link_keys
-from bnphawkes.interactions.posterior import InteractionPosterior
 from bnphawkes.interactions.rates import PairRates
 from bnphawkes.models.simulation import check_counts
 from bnphawkes.posterior.rates import spread_over
 
 MOST_DRAWS = 20
-MOST_STRANGERS = 1000
-"""Pairs that have never been in contact are ranked among this many of the best connected nodes."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,13 +41,13 @@ class InteractionForecast:
         )
 
 
-def _last_sequence(contacts: Contacts) -> slice:
+def last_sequence(contacts: Contacts) -> slice:
     return slice(np.searchsorted(contacts.sequence, len(contacts.closes) - 1), None)
 
 
-def _children_due(rates: PairRates, contacts: Contacts, length: float) -> np.ndarray:
+def children_due(rates: PairRates, contacts: Contacts, length: float) -> np.ndarray:
     """[event of the last sequence, kind, decay] within `length` of the end. Spillover's kinds come last."""
-    live = _last_sequence(contacts)
+    live = last_sequence(contacts)
     own = rates.offspring(contacts)[live]
     weights = np.hstack([own, np.broadcast_to(rates.spillover, (len(own), *rates.spillover.shape))])
     left = np.exp(-np.outer(contacts.end - contacts.time[live], rates.decays))
@@ -61,15 +59,10 @@ class _Future:
 
     def __init__(self, rates: PairRates, contacts: Contacts, length: float) -> None:
         self.rates, self.length, self.sides = rates, length, 1 + contacts.directed
-        self.past, due = (
-            rates.past(contacts)[_last_sequence(contacts)],
-            _children_due(rates, contacts, length),
-        )
-        self.known, self.shape, self.due = (
-            Acquaintances.of(self.past, rates.n_nodes),
-            due.shape,
-            np.append(0.0, due.cumsum()),
-        )
+        self.past = rates.past(contacts)[last_sequence(contacts)]
+        self.known = Acquaintances.of(self.past, rates.n_nodes)
+        due = children_due(rates, contacts, length)
+        self.shape, self.due = due.shape, np.append(0.0, due.cumsum())
 
     def draw(self, limit: int, rng: Generator) -> Branched:
         rates, length = self.rates, self.length
@@ -94,7 +87,7 @@ def growth(rates: PairRates, rows: np.ndarray) -> np.ndarray:
 
 
 def forecast(
-    post: InteractionPosterior,
+    post: Communities,
     horizon: Any,
     *,
     samples: int = 500,
@@ -136,7 +129,7 @@ def forecast(
     )
 
 
-def _as_events(post: InteractionPosterior, drawn: Branched, length: float) -> Events:
+def _as_events(post: Communities, drawn: Branched, length: float) -> Events:
     start, names = post.contacts.end + post.contacts.shift[-1], post.nodes.to_numpy(object)
     bare = Events.from_arrays(
         start + drawn.time,
@@ -149,49 +142,3 @@ def _as_events(post: InteractionPosterior, drawn: Branched, length: float) -> Ev
     return replace(
         bare, dated=post.events.dated, zone=post.events.zone, sequence_names=post.events.sequence_names[-1:]
     )
-
-
-def predict_links(post: InteractionPosterior, horizon: Any, top: int, new: bool) -> pd.DataFrame:
-    """The probability counts the base rate and the events already seen, but not replies to events to come."""
-    check_counts(top=top)
-    links, length, n_nodes = post.network.links, as_length(horizon, post.events.dated), len(post.nodes)
-    pairs = np.vstack([links.arcs, _strangers(post)])
-    past = np.bincount(links.arc, minlength=len(pairs))
-    draws, probability = spread_over(post.draws, MOST_DRAWS), np.zeros(len(pairs))
-    for rates in map(post.rates, draws):
-        mass = rates.base(*pairs.T) * length
-        mass[: len(links.ends) * links.sides] += _triggered_by_arc(post, rates, length)
-        probability -= np.expm1(-mass) / len(draws)
-    rows = np.flatnonzero(past == 0) if new else np.arange(len(pairs))
-    rows = rows[np.lexsort((pairs[rows] @ [n_nodes, 1], -probability[rows]))[:top]]
-    sender, receiver = post.nodes.to_numpy()[pairs[rows].T]
-    return pd.DataFrame(
-        {"sender": sender, "receiver": receiver, "probability": probability[rows], "past_events": past[rows]}
-    )
-
-
-def _triggered_by_arc(post: InteractionPosterior, rates: PairRates, length: float) -> np.ndarray:
-    """[arc] the children due from the events seen, with spillover shared out as partners stand now."""
-    contacts, links, live = post.contacts, post.network.links, _last_sequence(post.contacts)
-    due, arc, arcs = (
-        _children_due(rates, contacts, length).sum(axis=2),
-        links.in_time_order(links.arc)[live],
-        links.arcs,
-    )
-    mass = sum(np.bincount(arc ^ kind, due[:, kind], len(arcs)) for kind in range(links.sides))
-    ends = np.column_stack([contacts.sender, contacts.receiver])[live]
-    spilling = np.bincount(
-        ends[:, : len(rates.spillover)].ravel(), due[:, links.sides :].ravel(), rates.n_nodes
-    )
-    per_event = spilling / np.maximum(np.bincount(ends.ravel(), minlength=rates.n_nodes), 1)
-    on_link = np.bincount(arc // links.sides, minlength=len(links.ends)).repeat(links.sides)
-    return mass + on_link * per_event[arcs[:, : 3 - links.sides]].sum(axis=1)
-
-
-def _strangers(post: InteractionPosterior) -> np.ndarray:
-    """[pair, 2] those with no link, among the nodes that have most."""
-    ends, n_nodes = post.network.links.ends, len(post.nodes)
-    busiest = np.sort(np.argsort(-np.bincount(ends.ravel()), kind="stable")[:MOST_STRANGERS])
-    pairs = busiest[np.column_stack(np.triu_indices(len(busiest), 1))]
-    pairs = pairs[~np.isin(link_keys(*pairs.T, n_nodes=n_nodes), link_keys(*ends.T, n_nodes=n_nodes))]
-    return np.vstack([pairs, pairs[:, ::-1]]) if post.contacts.directed else pairs

@@ -29,9 +29,8 @@ class Network:
     model: InteractionHawkes
     contacts: Contacts
     decays: np.ndarray
-    rate_laws: dict[
-        str, Law
-    ]  # activity_shape, base_shape, weight_shape, each cause's mean, then any spillover
+    # activity_shape, base_shape, weight_shape, each cause's mean, then any spillover
+    rate_laws: dict[str, Law]
     items: Items | None = None  # under membership by event, whose `rate_laws` are those of a `Stream`
 
     @property
@@ -119,11 +118,8 @@ class Draw:
 
 def prepare_network(model: InteractionHawkes, events: Events, seed: int | None) -> Network:
     contacts = first_contacts(events, np.random.default_rng(seed))
-    marks, links, n_nodes = (
-        marks_for(events) if model.marks is None else model.marks,
-        Links.of(contacts),
-        len(contacts.nodes),
-    )
+    marks = marks_for(events) if model.marks is None else model.marks
+    links, n_nodes = Links.of(contacts), len(contacts.nodes)
     decays = pair_decays(model, contacts, links)
     weights = weight_laws(model.kernel.weight, links.sides * len(decays))
     if model.membership == "event":
@@ -132,29 +128,30 @@ def prepare_network(model: InteractionHawkes, events: Events, seed: int | None) 
                 "membership='event' needs a sender for each event, so it cannot fit undirected ones."
             )
         laws = base_laws(model.base_rate, 2 * len(links.ends) / (n_nodes * contacts.end), 1) | weights
-        return Network(
-            model,
-            contacts,
-            decays,
-            laws,
-            encode(marks, events.take(contacts.order), np.arange(len(contacts))),
-        )
+        items = encode(marks, events.take(contacts.order), np.arange(len(contacts)))
+        return Network(model, contacts, decays, laws, items)
     if marks.parts:
         raise InputError(NO_MARKS)
-    first_contact_rate = len(links.ends) / (n_nodes * (n_nodes - 1) * links.sides / 2 * contacts.end)
+    laws = _node_laws(model, contacts, links, weights) | _spillover_laws(model, len(decays))
+    return Network(model, contacts, decays, laws)
+
+
+def _node_laws(
+    model: InteractionHawkes, contacts: Contacts, links: Links, weights: dict[str, Law]
+) -> dict[str, Law]:
+    n_pairs = math.comb(len(contacts.nodes), 2) * links.sides
+    first_contact_rate = len(links.ends) / (n_pairs * contacts.end)
     base: tuple[Law, ...] = BASE_SHAPE, LogNormal(math.log(first_contact_rate), 1.5)
     if model.base_rate is not None:
         base = tuple(map(Fixed, shape_and_mean(model.base_rate)))
     if model.kernel.weight is None:
         weights["weight_shape"] = WEIGHT_SHAPE
-    laws = {
+    shapes = {
         "activity_shape": model.activity_law,
         "base_shape": base[0],
         "weight_shape": weights["weight_shape"],
     }
-    return Network(
-        model, contacts, decays, laws | {"base_mean": base[1]} | weights | _spillover_laws(model, len(decays))
-    )
+    return shapes | {"base_mean": base[1]} | weights
 
 
 def _spillover_laws(model: InteractionHawkes, n_decays: int) -> dict[str, Law]:

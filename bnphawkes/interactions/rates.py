@@ -18,9 +18,7 @@ class Kernels:
     def __init__(self, n_nodes: int, decays: np.ndarray, weights: np.ndarray, spillover: Any = ()) -> None:
         self.n_nodes, self.decays = n_nodes, decays
         self.weights = weights  # [row, repetition or reply × decay] the children that an event expects
-        self.spillover = np.reshape(
-            spillover, (-1, len(decays))
-        )  # [end, decay] likewise; it may have no rows
+        self.spillover = np.reshape(spillover, (-1, len(decays)))  # [end, decay] likewise; perhaps no rows
 
     def branch_out(
         self,
@@ -32,10 +30,8 @@ class Kernels:
         rng: Generator,
     ) -> Branched:
         """The first `limit` events before `end`, among these seeds and their descendants."""
-        order, kernels = (
-            np.argsort(time),
-            (self.decays, np.ascontiguousarray(self.weights), self.spillover.flatten()),
-        )
+        order = np.argsort(time)
+        kernels = self.decays, np.ascontiguousarray(self.weights), self.spillover.flatten()
         times, found = run_forward((time[order], seeds[order]), kernels, known, float(end), limit + 1, rng)
         return Branched(times[:limit], found[:limit, :-1], found[:limit, -1], len(times) <= limit)
 

@@ -132,10 +132,8 @@ def _by_event(
     pattern, decays = path[:, -1], np.array(model.kernel.decays or DECAYS)
     receiver = draw_tokens(pattern, np.zeros(0, np.int32), nodes, smoothing, rng)
     size = (pattern.max(initial=0) + 1, 2 * len(decays))
-    kernels, kept = (
-        Kernels(nodes, decays, _from_prior(_weight_law(model, size[1]), size, rng)),
-        sender != receiver,
-    )
+    kernels = Kernels(nodes, decays, _from_prior(_weight_law(model, size[1]), size, rng))
+    kept = sender != receiver
     drawn = kernels.from_seeds(
         time[kept], np.column_stack([sender, receiver, pattern, pattern])[kept], end, limit, rng
     )

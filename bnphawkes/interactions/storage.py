@@ -11,11 +11,11 @@ from bnphawkes.interactions.by_event.posterior import EventPosterior
 from bnphawkes.interactions.by_event.stream import as_stream
 from bnphawkes.interactions.by_node.blocks import UNCOUNTED
 from bnphawkes.interactions.by_node.chain import MOST_COMMUNITIES
-from bnphawkes.interactions.by_node.posterior import NodePosterior
 from bnphawkes.interactions.network import Draw, Network
-from bnphawkes.interactions.posterior import InteractionPosterior
 from bnphawkes.posterior.storage import are_indices, belongs, is_sound, write_parts
 from bnphawkes.priors.seating import EXOGENOUS
+from bnphawkes.results.by_node import NodePosterior
+from bnphawkes.results.interactions import InteractionPosterior
 
 
 def save(post: InteractionPosterior, path: str | os.PathLike[str]) -> None:

@@ -13,13 +13,13 @@ from bnphawkes.posterior.summary import INTERVAL
 if TYPE_CHECKING:
     import networkx as nx
 
-    from bnphawkes.interactions.posterior import InteractionPosterior
+    from bnphawkes.interactions.communities import Communities
 
 _MOST_DRAWS, _SAMPLES = 20, 200
 _JEFFREYS = 0.5
 
 
-def block_table(post: "InteractionPosterior", labels: np.ndarray) -> pd.DataFrame:
+def block_table(post: "Communities", labels: np.ndarray) -> pd.DataFrame:
     """Rates are pooled over the pairs of each block, given each draw's causes."""
     network, links, n_decays = post.network, post.network.links, len(post.network.decays)
     ends, width = labels[links.arcs].astype(np.int64), int(labels.max()) + 1
@@ -52,7 +52,7 @@ def block_table(post: "InteractionPosterior", labels: np.ndarray) -> pd.DataFram
     return table[table["events"] > 0]
 
 
-def to_graph(post: "InteractionPosterior", level: int | None) -> "nx.Graph":
+def to_graph(post: "Communities", level: int | None) -> "nx.Graph":
     import networkx as nx
 
     communities, links, names = post.communities_at(level), post.network.links, post.nodes.to_numpy()

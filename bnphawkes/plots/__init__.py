@@ -1,6 +1,8 @@
 """Plots of a posterior. Each returns matplotlib axes."""
 
+from bnphawkes.plots.blocks import blocks
 from bnphawkes.plots.forecast import forecast
+from bnphawkes.plots.graph import graph
 from bnphawkes.plots.kernels import kernels
 from bnphawkes.plots.residuals import residuals
 from bnphawkes.plots.shares import user_shares
@@ -8,4 +10,14 @@ from bnphawkes.plots.timeline import timeline
 from bnphawkes.plots.tree import tree
 from bnphawkes.plots.vanishing import vanishing
 
-__all__ = ["forecast", "kernels", "residuals", "timeline", "tree", "user_shares", "vanishing"]
+__all__ = [
+    "blocks",
+    "forecast",
+    "graph",
+    "kernels",
+    "residuals",
+    "timeline",
+    "tree",
+    "user_shares",
+    "vanishing",
+]

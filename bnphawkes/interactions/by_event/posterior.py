@@ -19,12 +19,12 @@ from bnphawkes.interactions.by_event.rates import PatternRates
 from bnphawkes.interactions.by_event.stream import as_stream
 from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.network import Network
-from bnphawkes.interactions.posterior import InteractionPosterior
 from bnphawkes.models.history import History
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.consensus import best_match, by_size, vote
 from bnphawkes.posterior.summary import describe_marks, sample_patterns, with_interval
 from bnphawkes.progress import Tick, side_by_side
+from bnphawkes.results.interactions import InteractionPosterior
 from bnphawkes.scoring.scores import Scores, score_stream
 
 

@@ -18,10 +18,10 @@ from bnphawkes.interactions.by_node.rates import BlockRates, block_rates
 from bnphawkes.interactions.by_node.scoring import score_nodes
 from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.network import Draw, Network
-from bnphawkes.interactions.posterior import InteractionPosterior
 from bnphawkes.models.history import compact
 from bnphawkes.posterior.consensus import best_match, vote
 from bnphawkes.progress import Tick, side_by_side
+from bnphawkes.results.interactions import InteractionPosterior
 from bnphawkes.scoring.scores import Scores
 
 

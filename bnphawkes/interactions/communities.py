@@ -1,11 +1,9 @@
-"""The result of fitting an interaction model."""
+"""The draws of an interaction fit, and the communities that they vote for."""
 
-import importlib
-import os
 from abc import ABC, abstractmethod
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,38 +14,23 @@ from bnphawkes.core.display import counted
 from bnphawkes.core.laws import Law
 from bnphawkes.inference.schedule import Options
 from bnphawkes.interactions import hierarchy
-from bnphawkes.interactions.contacts import Contacts, with_later
+from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.interactions.network import Network
 from bnphawkes.interactions.rates import PairRates
 from bnphawkes.interactions.tables import block_table, to_graph
 from bnphawkes.models.history import compact
-from bnphawkes.models.simulation import check_counts
 from bnphawkes.posterior.consensus import by_size
 from bnphawkes.posterior.naming import Naming
 from bnphawkes.posterior.summary import INTERVAL
 from bnphawkes.priors.seating import EXOGENOUS
-from bnphawkes.scoring.scores import Scores
 
 if TYPE_CHECKING:
     import networkx as nx
-    import xarray as xr
-    from matplotlib.axes import Axes
-
-    from bnphawkes.diagnostics import Diagnosis, Residuals
-    from bnphawkes.interactions.forecast import InteractionForecast
 
 
-def _loaded(name: str) -> Any:
-    """A module of this package that is slow to import, or that imports this one."""
-    return importlib.import_module(f"{__package__}.{name}")
-
-
-class InteractionPosterior(ABC):
-    """Draws of the hidden communities, and summaries of them.
-
-    Intervals hold 90% of the posterior. Time is in the events' unit, or in days for dates.
-    """
+class Communities(ABC):
+    """Draws of the hidden communities, and summaries of them. Each membership fills in the abstract part."""
 
     def __init__(self, events: Events, network: Network, options: Options, runs: list[Any]) -> None:
         self.events, self.network, self.options, self.runs = events, network, options, runs
@@ -75,21 +58,6 @@ class InteractionPosterior(ABC):
     @abstractmethod
     def rates(self, draw: Any, rng: Generator | None = None) -> PairRates:
         """The rates given a draw: drawn too, or without `rng` at their means."""
-
-    @abstractmethod
-    def _score(
-        self,
-        events: Events,
-        contacts: Contacts,
-        frozen: bool,
-        starts: int,
-        to_end: bool,
-        progress: bool | None,
-    ) -> Scores:
-        """The scores of the contacts that follow those fitted, in their order."""
-
-    @abstractmethod
-    def _extended(self, events: Events, contacts: Contacts, progress: bool | None) -> Self: ...
 
     @property
     def model(self) -> InteractionHawkes:
@@ -210,79 +178,6 @@ class InteractionPosterior(ABC):
         values = np.array([draw.hyperparameters for draw in self.draws])
         quantiles = np.quantile(values, (0.5, *INTERVAL), axis=0, method="nearest").T
         return pd.DataFrame(quantiles, list(self.laws), ["median", "low", "high"])
-
-    def score(
-        self, later: Events, frozen: bool = False, *, starts: int = 4, progress: bool | None = None
-    ) -> np.ndarray:
-        """Each later row's log density given all before it, over all pairs of the earlier and later nodes.
-
-        A row that is set aside scores 0. The arguments are those of `Posterior.score`.
-        """
-        return self.score_parts(later, frozen, starts=starts, progress=progress).total
-
-    def score_parts(
-        self, later: Events, frozen: bool = False, *, starts: int = 4, progress: bool | None = None
-    ) -> Scores:
-        """`score`, as a part for each row's `time` and pair and a part for its `marks`."""
-        check_counts(starts=starts)
-        events, contacts = with_later(self.contacts, self.events, later)
-        parts, rows = np.zeros((2, len(later))), contacts.order[len(self.contacts) :] - len(self.events)
-        if len(rows) == 0:
-            return Scores(*parts)
-        found = self._score(events, contacts, frozen, starts, later.end_given, progress)
-        parts[:, rows] = found.time, found.marks
-        return Scores(parts[0], parts[1], found.sampler_error)
-
-    def update(self, later: Events, *, progress: bool | None = False) -> Self:
-        """Absorb later events, whose rows follow the earlier ones. An error or Ctrl-C changes nothing."""
-        events, contacts = with_later(self.contacts, self.events, later)
-        if events is not self.events:
-            updated = self._extended(events, contacts, progress)
-            updated.earlier_naming = self.naming
-            self.__dict__ = vars(updated)  # one step, which also drops every cached summary
-        return self
-
-    def forecast(self, horizon: Any, **options: Any) -> "InteractionForecast":
-        """Counts and simulated events over the next `horizon`. See `bnphawkes.interactions.forecast`."""
-        return _loaded("forecast").forecast(self, horizon, **options)
-
-    def predict_links(self, horizon: Any, top: int = 100, *, new: bool = False) -> pd.DataFrame:
-        """The `top` pairs by their `probability` of an event within `horizon`; if `new`, of their first."""
-        return _loaded("forecast").predict_links(self, horizon, top, new)
-
-    def diagnose(self, *, replicas: int = 200, seed: int | None = 0) -> "Diagnosis":
-        """Whether the chains agree, and whether the model resembles the data."""
-        return _loaded("diagnostics").diagnose(self, replicas, seed)
-
-    def residuals(self, seed: int | None = 0) -> "Residuals":
-        """Rescaled gaps within pairs, which are standard exponential if the model is right."""
-        return _loaded("diagnostics").residuals(self, seed)
-
-    def to_datatree(self) -> "xr.DataTree":
-        """The draws of label-free quantities, in ArviZ's schema."""
-        from bnphawkes.diagnostics import to_datatree
-
-        return to_datatree(_loaded("diagnostics").traces(self), self.events)
-
-    def plot_graph(self, level: int | None = None, top: int = 400, ax: "Axes | None" = None) -> "Axes":
-        """The `top` busiest nodes and their links, coloured by community."""
-        return _loaded("plots").graph(self, level, top, ax)
-
-    plot = plot_graph
-
-    def plot_blocks(
-        self, value: str = "base_rate", level: int | None = None, top: int = 30, ax: "Axes | None" = None
-    ) -> "Axes":
-        """A column of `block_rates` as a matrix, for the `top` largest communities."""
-        return _loaded("plots").blocks(self, value, level, top, ax)
-
-    def report(self, path: str | os.PathLike[str], title: str = "Communities") -> None:
-        """Write one self-contained HTML page: the communities, their blocks, and diagnostics."""
-        _loaded("report").write_report(self, path, title)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write everything, the events included, to one file for `bnphawkes.load`."""
-        _loaded("storage").save(self, path)
 
     def __repr__(self) -> str:
         sizes, aside = self.communities.value_counts(), len(self.set_aside)
