@@ -6,6 +6,8 @@ from .core import Events as Events
 from .core import InputError as InputError
 from .core import kernels as kernels
 from .core import read_events as read_events
+from .core.hawkes import hawkes_log_likelihood as hawkes_log_likelihood
+from .core.hawkes import simulate_hawkes as simulate_hawkes
 from .fitting import fit as fit
 from .interactions.model import InteractionHawkes as InteractionHawkes
 from .models.mixture import HawkesMixture as HawkesMixture

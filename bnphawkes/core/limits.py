@@ -29,9 +29,9 @@ def check_draws(chains: int, draws: int, events: int) -> None:
         )
 
 
-def exploded(limit: int, time: float, end: float, option: str) -> InputError:
+def exploded(limit: int, option: str) -> InputError:
     """The error of a simulation that passed the limit which its argument `option` sets."""
     return InputError(
-        f"the simulation reached its limit of {limit:,} events at time {time:g} of {end:g}: "
+        f"the simulation reached its limit of {limit:,} events: "
         f"a process with a branching ratio of 1 or more explodes; lower it, end sooner or raise {option}="
     )

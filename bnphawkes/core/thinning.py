@@ -74,6 +74,6 @@ def sample_times(
         time := next_time(lambda t: intensity(t, past), lambda t: bound(t, past), now, end, rng)
     ) is not None:
         if len(past) - len(history) >= limit:
-            raise exploded(limit, time, end, "limit")
+            raise exploded(limit, "limit")
         past.append(now := time)
     return np.array(past[len(history) :], np.float64)

@@ -60,7 +60,7 @@ def timeline(
         time = low + part * (high - low) * rng.random(len(time))
         by_time = np.lexsort((time, sequence))
         order, time = order[by_time], time[by_time]
-    time = _strictly_increasing(np.maximum(time, np.nextafter(floor, np.inf)), sequence)
+    time = strictly_increasing(np.maximum(time, np.nextafter(floor, np.inf)), sequence)
     np.maximum.at(end, sequence, time)
     return Timeline(order, time, sequence, events.start.copy(), end, resolution)
 
@@ -97,7 +97,7 @@ def _snap_and_sort_ties(events: Events, order: np.ndarray, time: np.ndarray, tie
     return time[~tied][tick]
 
 
-def _strictly_increasing(time: np.ndarray, sequence: np.ndarray) -> np.ndarray:
+def strictly_increasing(time: np.ndarray, sequence: np.ndarray) -> np.ndarray:
     """Move draws that rounded to the same float apart, by the least amount possible."""
     for position in np.flatnonzero((time[1:] <= time[:-1]) & (sequence[1:] == sequence[:-1])) + 1:
         k = int(position)
