@@ -69,7 +69,7 @@ def as_text(values: Any, label: str) -> np.ndarray:
     text = column.to_numpy(object, copy=True)
     text[column.isna().to_numpy()] = ""
     if not isinstance(column.dtype, pd.StringDtype):
-        text[:] = [_text_of(value) for value in text]
+        text[:] = [value if type(value) is str and value.isascii() else _text_of(value) for value in text]
     return text
 
 

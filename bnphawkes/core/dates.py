@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 from datetime import timedelta, timezone
 
 import numpy as np
@@ -15,14 +16,17 @@ from bnphawkes.core.errors import InputError, bad_row, one_line, shown
 
 _YEAR_LAST = r"^(?P<a>\d\d?)[/.-] ?(?P<b>\d\d?)[/.-] ?(?P<year>\d{4}|\d\d),?(?P<clock>$|[ T].*)"
 _OFFSET = r"(?i):\d\d(?:[.,]\d+)? ?(?:[ap]m)? ?(?P<offset>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)(?: \d{4})?$"
+_LIKE_ISO = r"^\d{4}(-\d|[/.]\d\d?[/.]\d|\d{4}T)[^Mm]*$"  # An M is that of AM or PM.
 _UNREADABLE = "is not a date or a number; for unusual dates pass time_format=, such as '%d %b %Y %H:%M'"
 _MOST_LAYOUTS = 20
+_LONGEST_DAY = len("31. 12. 2021, ")
+_DAY_THEN_CLOCK = re.compile(r"((?:%[YymdbBaA]|[^%])+) (%[HI](?:%[MSfpz]|[^%])*)")
+_NO_DAY = np.datetime64("1900-01-01")  # the day that a clock time alone is given
 
 
 def parse_dates(written: pa.Array, label: str, layout: str | None, dayfirst: bool | None) -> pd.DatetimeIndex:
     """The dates in `written`: naive, in the offset that they all share, or in UTC if offsets differ."""
-    offset = pc.struct_field(pc.extract_regex(written, _OFFSET), "offset")
-    zoned = offset.is_valid().to_numpy(zero_copy_only=False)
+    zoned = matches(written, _OFFSET)
     if layout is None:
         instants = _in_any_layout(written, label, dayfirst, zoned[0])
     else:
@@ -33,6 +37,7 @@ def parse_dates(written: pa.Array, label: str, layout: str | None, dayfirst: boo
     dates = pd.DatetimeIndex(instants)
     if not zoned[0]:
         return dates
+    offset = pc.struct_field(pc.extract_regex(written, _OFFSET), "offset")
     minutes = {_minutes_east(text) for text in offset.unique().to_pylist()}
     shared = minutes.pop() if len(minutes) == 1 else 0
     return dates.tz_localize("UTC").tz_convert(timezone(timedelta(minutes=shared)))
@@ -40,10 +45,11 @@ def parse_dates(written: pa.Array, label: str, layout: str | None, dayfirst: boo
 
 def _in_any_layout(written: pa.Array, label: str, dayfirst: bool | None, zoned: bool) -> np.ndarray:
     strings = _year_first(written, label, dayfirst)
-    try:
-        return strings.cast(pa.timestamp("us", "UTC" if zoned else None)).to_numpy()
-    except pa.ArrowInvalid:
-        pass  # Not all ISO 8601. Take the layouts one at a time, which also finds the row at fault.
+    iso = pa.timestamp("us", "UTC" if zoned else None)
+    with suppress(pa.ArrowInvalid):
+        strings[:1].cast(iso)  # Arrow is slow to fail on a whole column.
+        return strings.cast(iso).to_numpy()
+    # Not all ISO 8601. Take the layouts one at a time, which also finds the row at fault.
     strings = pc.replace_substring_regex(strings, r"(:\d\d),(\d)", r"\1.\2")
     strings = pc.replace_substring_regex(strings, r" ([+-]\d{4}) (\d{4})$", r" \2 \1")  # Twitter's layout
     instants = np.full(len(strings), np.datetime64("NaT", "us"))
@@ -53,7 +59,7 @@ def _in_any_layout(written: pa.Array, label: str, dayfirst: bool | None, zoned: 
             break
         layout = _layout_of(strings[rows[0]].as_py()) if attempt else "ISO8601"
         if not attempt:
-            rows = rows[matches(strings, r"^\d{4}(-\d|[/.]\d\d?[/.]\d|\d{4}T)")]
+            rows = rows[matches(strings, _LIKE_ISO)]
         if layout is None:
             break
         instants[rows] = _in_layout(strings.take(rows), layout)
@@ -62,13 +68,28 @@ def _in_any_layout(written: pa.Array, label: str, dayfirst: bool | None, zoned: 
 
 
 def _in_layout(strings: pa.Array, layout: str) -> np.ndarray:
-    """UTC instants, NaT where a string does not fit. Pandas would read "now" and "today" off the clock."""
+    """UTC instants, NaT where a string does not fit. Days and clock times repeat, so they are read apart."""
     try:
-        dates = pd.to_datetime(strings.to_pandas(), format=layout, utc=True, errors="coerce")
+        if not (halves := _DAY_THEN_CLOCK.fullmatch(layout)):
+            return _each_distinct(strings, layout)
+        day, clock = halves.groups()
+        count, space = len(day.split()), pa.scalar(" ", strings.type)
+        words = pc.utf8_split_whitespace(strings, max_splits=count)
+        days = pc.binary_join(pc.list_slice(words, 0, count), space)
+        clocks = pc.binary_join(pc.list_slice(words, count, count + 1), space)
+        return _each_distinct(days, day.strip()) + (_each_distinct(clocks, clock) - _NO_DAY)
     except (ValueError, re.error) as error:
         raise InputError(f"time_format={layout!r} is not a valid format: {one_line(error)}") from None
-    instants = dates.dt.tz_localize(None).to_numpy("M8[us]")
-    return np.where(matches(strings, r"\d"), instants, np.datetime64("NaT", "us"))
+
+
+def _each_distinct(strings: pa.Array, layout: str) -> np.ndarray:
+    coded = strings.dictionary_encode()
+    dates = pd.to_datetime(
+        coded.dictionary.to_pandas(), format=layout, utc=True, errors="coerce", cache=False
+    )
+    instants = dates.dt.tz_localize(None).to_numpy("M8[us]", copy=True)
+    instants[matches(coded.dictionary, r"^(now|today)$")] = "NaT"  # Pandas would read these off the clock.
+    return instants[coded.indices.to_numpy()]
 
 
 def _layout_of(text: str) -> str | None:
@@ -83,24 +104,28 @@ def _layout_of(text: str) -> str | None:
 
 def _year_first(written: pa.Array, label: str, dayfirst: bool | None) -> pa.Array:
     """Rewrite dates such as 31/12/2021 and 12/31/21 as 2021-12-31, in one order for the whole column."""
-    parts = pc.extract_regex(written, _YEAR_LAST)
-    if parts.null_count == len(parts):
+    if not matches(written, _YEAR_LAST).any():
         return written
-    a, b, year, clock = parts.flatten()
+    # Regular expressions are slow, so they see each distinct beginning once.
+    beginnings = pc.utf8_slice_codeunits(written, 0, _LONGEST_DAY).dictionary_encode()
+    a, b, year, clock = pc.extract_regex(beginnings.dictionary, _YEAR_LAST).flatten()
     if dayfirst is None:
-        dayfirst = _settle_order(written, label, a, b, year)
+        fields = (field.cast(pa.float64()).take(beginnings.indices) for field in (a, b, year))
+        dayfirst = _settle_order(written, label, *fields)
     day, month = (a, b) if dayfirst else (b, a)
     # Two-digit years run from 1969 to 2068, as in POSIX.
     year = pc.replace_substring_regex(year, r"^(69|[7-9]\d)$", r"19\1")
     year = pc.replace_substring_regex(year, r"^(\d\d)$", r"20\1")
     dash, nothing = pa.scalar("-", written.type), pa.scalar("", written.type)
     date = pc.binary_join_element_wise(year, pc.utf8_lpad(month, 2, "0"), pc.utf8_lpad(day, 2, "0"), dash)
-    return pc.coalesce(pc.binary_join_element_wise(date, clock, nothing), written)
+    rewritten = pc.coalesce(pc.binary_join_element_wise(date, clock, nothing), beginnings.dictionary)
+    rest = pc.utf8_slice_codeunits(written, _LONGEST_DAY)
+    return pc.binary_join_element_wise(rewritten.take(beginnings.indices), rest, nothing)
 
 
 def _settle_order(written: pa.Array, label: str, *fields: pa.Array) -> bool:
     """Whether the day comes first, from the rows that can be read in only one way."""
-    a, b, year = (field.cast(pa.float64()).to_numpy(zero_copy_only=False) for field in fields)
+    a, b, year = (field.to_numpy(zero_copy_only=False) for field in fields)
     day_first, month_first = (a > 12) & (a <= 31) & (b <= 12), (b > 12) & (b <= 31) & (a <= 12)
     if month_first.any():
         other = int(month_first.argmax())

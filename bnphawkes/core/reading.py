@@ -94,12 +94,7 @@ def read_events(
 
     roles = {role: _find_column(table, key, role) for role, key in single.items() if key is not None}
     if text_columns := columns(text, "text"):
-        parts = [as_text(column, "text") for column in text_columns]
-        roles["text"] = (
-            text_columns[0]
-            if len(parts) == 1
-            else [" ".join(filter(None, p)) for p in zip(*parts, strict=True)]
-        )
+        roles["text"] = text_columns[0] if len(text_columns) == 1 else _joined_text(text_columns)
     times = _read_times(table, columns(time, "time"), style)
     numbers = {str(c.name): as_numbers(c, _label(c), decimal) for c in columns(features, "features")}
     recipients = _recipients(roles.get("receiver"), receiver_sep)
@@ -118,6 +113,11 @@ def read_events(
     if recipients is None:
         return events
     return replace(events.take(recipients.index), receiver=as_names(recipients, "receiver"))
+
+
+def _joined_text(columns: list[pd.Series]) -> list[str]:
+    rows = zip(*(as_text(column, "text") for column in columns), strict=True)
+    return [" ".join(filter(None, cells)) for cells in rows]
 
 
 def _recipients(column: pd.Series | None, separator: str | None) -> pd.Series | None:

@@ -1,6 +1,5 @@
 """From a file or a data frame to a table whose cells are as the user wrote them."""
 
-import json
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,8 @@ import pyarrow as pa
 
 from bnphawkes.core.columns import as_table
 from bnphawkes.core.delimited import Layout, read_delimited
-from bnphawkes.core.errors import InputError, one_line, shown
+from bnphawkes.core.errors import InputError, one_line
+from bnphawkes.core.json_lines import read_json
 from bnphawkes.core.limits import check_events, check_file
 from bnphawkes.core.tick import tick_table
 
@@ -47,7 +47,7 @@ def read_table(source: Any, layout: Layout, encoding: str) -> pd.DataFrame:
             text = _read_bytes(path).decode(encoding).removeprefix("\ufeff")
         if not text or text.isspace():
             raise InputError("it is empty")
-        return _read_json(text) if suffix in (".jsonl", ".ndjson", ".json") else read_delimited(text, layout)
+        return read_json(text) if suffix in (".jsonl", ".ndjson", ".json") else read_delimited(text, layout)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
@@ -87,28 +87,3 @@ def _as_frame(source: Any) -> pd.DataFrame:
     levels = [name for name in source.index.names if name is not None and name not in source.columns]
     indexed = {str(name): source.index.get_level_values(name) for name in levels}
     return source.reset_index(drop=True).assign(**indexed)
-
-
-def _read_json(text: str) -> pd.DataFrame:
-    """One object a line, or one array of objects."""
-    lines = [text] if text.lstrip().startswith("[") else text.split("\n")
-    try:
-        # Parsing one array is much faster than parsing each line.
-        records = json.loads(f"[{','.join(filter(str.strip, lines))}]")
-    except json.JSONDecodeError:
-        raise _first_bad_line(lines) from None
-    if len(lines) == 1 and isinstance(records[0], list):
-        records = records[0] + records[1:]
-    for row, record in enumerate(records, start=1):
-        if not isinstance(record, dict):
-            raise InputError(f"row {row}, {shown(record)}, is not a JSON object")
-    return pd.DataFrame(records, dtype=object)
-
-
-def _first_bad_line(lines: list[str]) -> InputError:
-    for before, line in enumerate(lines):
-        try:
-            json.loads(line.rstrip() or "null")
-        except json.JSONDecodeError as error:
-            return InputError(f"line {before + error.lineno} is not JSON: {error.msg}")
-    return InputError("it is not JSON")

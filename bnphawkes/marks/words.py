@@ -36,27 +36,39 @@ class Words(Tokens):
     def tokenise(self, events: Events) -> tuple[np.ndarray, np.ndarray, list[str]]:
         # The slow rules run once for each distinct run of non-spaces, not once for each occurrence.
         split = pc.ascii_split_whitespace(pa.array(self.column(events, self.role), pa.large_string()))
-        chunks = pc.dictionary_encode(split.flatten())
-        tokens: dict[str, int] = {}
-        pieces = [
-            [tokens.setdefault(w, len(tokens)) for w in words] for words in self._words(chunks.dictionary)
-        ]
-        lookup = pa.array(pieces, pa.large_list(pa.int64())).take(chunks.indices)
-        rows = pc.list_parent_indices(split).to_numpy()[pc.list_parent_indices(lookup).to_numpy()]
+        chunks = split.flatten().dictionary_encode()
+        owners, words = self._words(chunks.dictionary)
+        tokens = words.dictionary_encode()
+        bounds = owners.searchsorted(np.arange(len(chunks.dictionary) + 1))
+        lookup = pa.LargeListArray.from_arrays(bounds, tokens.indices).take(chunks.indices)
+        rows = np.arange(len(split)).repeat(np.diff(lookup.offsets.to_numpy()[split.offsets.to_numpy()]))
         codes = lookup.flatten().to_numpy()
         if not self.explicit and len(codes):
-            keys = np.sort(rows * len(tokens) + codes)
-            rows, codes = np.divmod(keys[np.r_[True, keys[1:] != keys[:-1]]], len(tokens))
-        return rows, codes, list(tokens)
+            keys = np.sort(rows << 32 | codes)
+            keys = keys[np.r_[True, keys[1:] != keys[:-1]]]
+            rows, codes = keys >> 32, keys & 0xFFFFFFFF
+        return rows, codes, tokens.dictionary.to_pylist()
 
-    def _words(self, chunks: pa.Array) -> list[list[str]]:
-        words = [chunk.split() for chunk in spaced(pc.replace_substring_regex(folded(chunks), _LINK, ""))]
-        if not self.explicit:
-            return [
-                [w for w in ws if w not in STOP_WORDS and (len(w) > 1 or not w.isascii())] for ws in words
-            ]
+    def _words(self, chunks: pa.Array) -> tuple[np.ndarray, pa.Array]:
+        """The index of each word's chunk, ascending, and the words."""
+        pieces = pc.ascii_split_whitespace(spaced(pc.replace_substring_regex(folded(chunks), _LINK, "")))
+        if self.explicit:
+            pieces = self._as_listed(chunks, pieces)
+        words = pieces.flatten()
+        dropped = pc.equal(words, "") if self.explicit else _says_nothing(words)
+        kept = pc.invert(dropped)
+        return pc.list_parent_indices(pieces).filter(kept).to_numpy(), words.filter(kept)
+
+    def _as_listed(self, chunks: pa.Array, pieces: pa.Array) -> pa.Array:
+        """Each chunk's words as the vocabulary spells them. A chunk that is listed stays whole."""
         spelling = {word.lower(): word for word in self.vocabulary} | {word: word for word in self.vocabulary}
-        return [
-            [spelling[chunk]] if chunk in spelling else [spelling.get(word, word) for word in pieces]
-            for chunk, pieces in zip(chunks.to_pylist(), words, strict=True)
+        listed = [
+            [spelling[chunk]] if chunk in spelling else [spelling.get(word, word) for word in words]
+            for chunk, words in zip(chunks.to_pylist(), pieces.to_pylist(), strict=True)
         ]
+        return pa.array(listed, pieces.type)
+
+
+def _says_nothing(words: pa.Array) -> pa.Array:
+    """Which are function words, or one byte long at most, as a Latin letter or a digit is."""
+    return pc.or_(pc.is_in(words, pa.array(STOP_WORDS, words.type)), pc.less(pc.binary_length(words), 2))

@@ -139,7 +139,7 @@ def _as_words(keywords: Sequence[str]) -> list[str]:
 
 
 def _spaced(texts: Any) -> list[str]:
-    return [text.strip() for text in spaced(folded(pa.array(texts, pa.large_string())))]
+    return [text.strip() for text in spaced(folded(pa.array(texts, pa.large_string()))).to_pylist()]
 
 
 def _weightiest(texts: list[str], count: int) -> list[str]:
