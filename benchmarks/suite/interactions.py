@@ -12,7 +12,7 @@ from benchmarks.suite.results import Fitted, drawing
 
 TITLE = "Interactions"
 IMPORTS = ("bnphawkes.interactions.fitting", "bnphawkes.interactions.report", "matplotlib.pyplot")
-SIZE = 1500
+SIZE = 1000
 COMMUNITIES = 5
 
 

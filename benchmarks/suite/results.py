@@ -12,7 +12,7 @@ from benchmarks.suite.cases import Case, stored
 
 TITLE = "Using a posterior"
 IMPORTS = ("bnphawkes.comparison", "bnphawkes.report", "matplotlib.pyplot")
-SIZE = 2500  # One size for all, so that they share their fits.
+SIZE = 1500  # One size for all, so that they share their fits.
 
 
 class Fitted(NamedTuple):
