@@ -52,6 +52,28 @@ def _any_earlier(
     return event[SENDER], event[REPLY_ROW], event[ROW]
 
 
+@inner
+def _beget(
+    waiting: list[Any],
+    now: float,
+    event: np.ndarray,
+    index: int,
+    kernels: tuple[np.ndarray, np.ndarray, np.ndarray],
+    end: float,
+    rng: Generator,
+) -> None:
+    """Put an event's children on the heap: its repeats and replies, and then what spills over."""
+    decays, weights, spillover = kernels
+    for spills, expected in enumerate((weights[event[ROW]], spillover)):
+        for _ in range(rng.poisson(expected.sum())):
+            turned, decay = divmod(pick(expected, rng), len(decays))
+            birth = now + rng.standard_exponential() / decays[decay]
+            sender, receiver = event[SENDER + turned], ANYONE if spills else event[RECEIVER - turned]
+            if birth <= end:
+                child = birth, sender, receiver, event[ROW + turned], event[REPLY_ROW - turned], index
+                heapq.heappush(waiting, child)
+
+
 @compiled
 def run_forward(
     seeds: tuple[np.ndarray, np.ndarray],
@@ -67,17 +89,14 @@ def run_forward(
         seeds: Ascending times, and their events.
         kernels: The decays, `PairRates.weights`, and the spillover weights as [end × decay].
     """
-    (seed_times, seed_events), (decays, weights, spillover) = seeds, kernels
+    (seed_times, seed_events), spillover = seeds, kernels[2]
     waiting: list[Any] = [(math.inf, 0, 0, 0, 0, NO_PARENT)]
     met, n_met = {(-1, -1): 0}, np.zeros(len(known.first), np.int64)
     time, found, count, started = np.empty(limit), np.empty((limit, 5), np.int64), 0, 0
     while count < limit:
         if started < len(seed_times) and seed_times[started] < waiting[0][0]:
-            now, (sender, receiver, row, reply_row), parent = (
-                seed_times[started],
-                seed_events[started],
-                NO_PARENT,
-            )
+            now, parent = seed_times[started], NO_PARENT
+            sender, receiver, row, reply_row = seed_events[started]
             started += 1
         else:
             now, sender, receiver, row, reply_row, parent = heapq.heappop(waiting)
@@ -92,14 +111,6 @@ def run_forward(
             if len(spillover):
                 met[node, n_met[node]] = count
                 n_met[node] += 1
-        for spills, expected in enumerate((weights[row], spillover)):
-            for _ in range(rng.poisson(expected.sum())):
-                turned, decay = divmod(pick(expected, rng), len(decays))
-                birth = now + rng.standard_exponential() / decays[decay]
-                own, other, first, second = (
-                    (receiver, sender, reply_row, row) if turned else (sender, receiver, row, reply_row)
-                )
-                if birth <= end:
-                    heapq.heappush(waiting, (birth, own, ANYONE if spills else other, first, second, count))
+        _beget(waiting, now, found[count], count, kernels, end, rng)
         count += 1
     return time[:count], found[:count]

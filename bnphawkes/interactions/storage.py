@@ -10,7 +10,7 @@ from bnphawkes.core import Events
 from bnphawkes.interactions.by_event.posterior import EventPosterior
 from bnphawkes.interactions.by_event.stream import as_stream
 from bnphawkes.interactions.by_node.blocks import UNCOUNTED
-from bnphawkes.interactions.by_node.chain import MOST_COMMUNITIES
+from bnphawkes.interactions.by_node.building import MOST_COMMUNITIES
 from bnphawkes.interactions.network import Draw, Network
 from bnphawkes.posterior.storage import are_indices, belongs, is_sound, write_parts
 from bnphawkes.priors.seating import EXOGENOUS

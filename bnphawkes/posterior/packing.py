@@ -16,7 +16,7 @@ from bnphawkes.core.laws import Law, law_from_json
 from bnphawkes.core.settings import Configurable
 from bnphawkes.inference.schedule import Options, Run
 from bnphawkes.inference.streaming import Feed
-from bnphawkes.interactions.by_node.chain import NodeRun
+from bnphawkes.interactions.by_node.schedule import NodeRun
 from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.interactions.network import Network
 from bnphawkes.marks.base import Tokens

@@ -12,9 +12,8 @@ from bnphawkes.core.compiled import Generator
 from bnphawkes.core.laws import Law
 from bnphawkes.execution import Execution
 from bnphawkes.inference.schedule import Options
-from bnphawkes.interactions.by_node.chain import WARM_UP, NodeRun, resume, run_to_end, work
-from bnphawkes.interactions.by_node.legs import course
 from bnphawkes.interactions.by_node.rates import BlockRates, block_rates
+from bnphawkes.interactions.by_node.schedule import WARM_UP, NodeRun, course, resume, run_to_end, work
 from bnphawkes.interactions.by_node.scoring import score_nodes
 from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.network import Draw, Network

@@ -16,7 +16,7 @@ from scipy import stats
 
 import bnphawkes as bh
 from bnphawkes import priors
-from bnphawkes.interactions.by_node import chain
+from bnphawkes.interactions.by_node import building, schedule
 from bnphawkes.interactions.contacts import first_contacts
 from bnphawkes.interactions.hierarchy import dendrogram, modularity
 
@@ -253,7 +253,7 @@ def test_sequences_do_not_excite_each_other():
 
 
 def test_communities_stop_at_their_limit(monkeypatch, parts):
-    monkeypatch.setattr(chain, "MOST_COMMUNITIES", 3)
+    monkeypatch.setattr(building, "MOST_COMMUNITIES", 3)
     assert len(bh.fit(bh.InteractionHawkes(priors.CRP(50.0)), parts[0], **QUICK).levels) == 3
 
 
@@ -302,3 +302,12 @@ def test_dendrogram_levels_nest_and_modularity_is_newmans(seed, n_blocks):
     assert all(len(set(zip(a, b, strict=True))) == len(set(b)) for a, b in pairwise(levels))
     groups = [np.flatnonzero(blocks == block) for block in range(n_blocks)]
     assert modularity(blocks, ends) == pytest.approx(nx.community.modularity(graph, groups))
+
+
+def test_a_large_graph_is_first_moved_once_a_third_of_it_has_arrived(monkeypatch):
+    monkeypatch.setattr(schedule, "LARGE", 10)
+    events = planted.blocks()
+    net = bh.fit(bh.InteractionHawkes(), events, **QUICK)
+    steps = schedule.plan(0, len(net.nodes), schedule.WARM_UP, net.options)
+    assert [step.rounds > 0 for step in steps] == [3 * step.stop >= len(net.nodes) for step in steps]
+    assert agreement(net.communities, truth(events)) >= 0.95

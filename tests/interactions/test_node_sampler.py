@@ -21,9 +21,10 @@ from user_priors import Recency
 import bnphawkes as bh
 from bnphawkes import priors
 from bnphawkes.inference.rates import log_count, log_survival
-from bnphawkes.interactions.by_node.chain import NodeChain, NodeRun, resume
+from bnphawkes.interactions.by_node.chain import NodeChain
 from bnphawkes.interactions.by_node.conjugate import log_predictive
 from bnphawkes.interactions.by_node.rates import block_statistics
+from bnphawkes.interactions.by_node.schedule import NodeRun, resume
 from bnphawkes.interactions.by_node.seats import move_nodes
 from bnphawkes.interactions.by_node.split_merge import split_and_merge
 from bnphawkes.interactions.contacts import with_later

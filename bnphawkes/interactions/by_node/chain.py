@@ -3,25 +3,20 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from bnphawkes.core.laws import Fixed
-from bnphawkes.inference.legs import Step, swept
 from bnphawkes.inference.moves import stand_in
-from bnphawkes.inference.schedule import Options, stages
 from bnphawkes.inference.slice_sampling import slice_sample
 from bnphawkes.interactions.by_node.blocks import (
-    NOBODY,
     UNCOUNTED,
-    Blocks,
     discrepancy,
     log_seating,
     rate_terms,
 )
+from bnphawkes.interactions.by_node.building import empty_blocks
 from bnphawkes.interactions.by_node.causes import draw_activities, draw_causes
 from bnphawkes.interactions.by_node.seats import filter_nodes, move_nodes, restore
 from bnphawkes.interactions.by_node.split_merge import split_and_merge
@@ -30,73 +25,7 @@ from bnphawkes.models.history import compact
 from bnphawkes.priors.seating import EXOGENOUS
 from bnphawkes.progress import Tick
 
-MOST_COMMUNITIES = 255
-"""At all levels together. Blocks are dense in the communities, so the prior is cut off here."""
-ROUNDS = 4  # of moves, each time that the nodes have grown by a step of the schedule
-WARM_UP = 30
-THINNING = 2
-LARGE = 10_000  # nodes, beyond which every number of rounds is halved
 _CHUNK = 256  # nodes between chances to stop
-
-
-@dataclass(frozen=True)
-class NodeRun:
-    """What a chain leaves behind. It goes on from its last draw."""
-
-    draws: list[Draw]
-    log_joint: np.ndarray  # [draw]
-    log_evidence: float
-    random: dict[str, Any]
-
-
-def empty_blocks(network: Network) -> Blocks:
-    links, n_nodes, n_causes = network.links, len(network.contacts.nodes), network.n_causes
-    prior, room = network.model.prior, network.open_room()
-    judge = room if prior.exchangeable else network.open_room()
-    judge.path, judge.settings = room.path, room.settings
-    width, n_events = min(prior.depth * (n_nodes + 1), MOST_COMMUNITIES) + 1, len(links.event)
-    return Blocks(
-        sides=links.sides,
-        window=network.contacts.end,
-        ends=links.ends,
-        first_link=np.searchsorted(links.ends[:, 1], np.arange(n_nodes + 1)),
-        first_place=np.searchsorted(links.arc // links.sides, np.arange(len(links.ends) + 1)),
-        first_partner=np.append(0, np.bincount(links.ends.ravel(), minlength=n_nodes).cumsum()),
-        partner_link=np.argsort(links.ends.ravel(), kind="stable") // 2,
-        arc=links.arc,
-        trace=network.traces,
-        arc_exposure=network.exposure,
-        spillover_trace=network.spillover_traces,
-        spillover=np.zeros(len(network.spillover_decays)),
-        by_cause=np.zeros(n_causes + len(network.spillover_decays)),
-        room=room,
-        judge=judge,
-        exchangeable=prior.exchangeable,
-        everyone=np.full(n_nodes, EXOGENOUS),
-        width=width,
-        gathered=NOBODY,
-        cause=np.full(n_events, UNCOUNTED),
-        kept_cause=np.zeros(n_events),
-        kept_path=np.zeros(prior.depth),
-        arc_count=np.zeros(network.exposure.shape, np.int32),
-        rank=np.zeros(n_nodes + width),
-        **{name: np.zeros(n_nodes) for name in ("seated", "activity")},
-        **{name: np.zeros(n_causes) for name in ("mean", "dispersion")},
-        **{name: np.zeros((width**2, n_causes)) for name in ("count", "exposure")},
-        **{name: np.zeros((3 * width, n_causes)) for name in ("bundle_count", "bundle_exposure")},
-        **{
-            name: np.zeros(width + 1)
-            for name in (
-                "mass",
-                "squares",
-                "bundle_links",
-                "bundle_labels",
-                "destinations",
-                "proposal",
-                "gains",
-            )
-        },
-    )
 
 
 class NodeChain:
@@ -250,52 +179,3 @@ class NodeChain:
         blocks = self.blocks
         cause = self.network.links.in_time_order(blocks.cause)
         return Draw(cause, blocks.room.path.copy(), blocks.activity.copy(), self.values.copy())
-
-
-def _rounds(usual: int, n_nodes: int) -> int:
-    return usual if n_nodes <= LARGE else -(-usual // 2)
-
-
-def plan(first: int, n_nodes: int, warm_up: int, options: Options) -> list[Step]:
-    """The steps of a chain that holds the `first` nodes. Without moves, its draws are all the same."""
-
-    def step(stop: int, usual: int, drawn: bool = False) -> Step:
-        return Step(stop, _rounds(usual, stop) * options.moves, drawn)
-
-    growth = [step(stop, ROUNDS) for stop in stages(first, n_nodes)]
-    return [*growth, step(n_nodes, warm_up), *[step(n_nodes, THINNING, drawn=True)] * options.draws]
-
-
-def work(first: int, n_nodes: int, warm_up: int, options: Options) -> int:
-    """Nodes that a chain will sweep, for a progress bar."""
-    return swept(plan(first, n_nodes, warm_up, options))
-
-
-def take_steps(chain: NodeChain, steps: list[Step], particles: int) -> NodeRun:
-    draws, log_joint = [], []
-    with chain.own_tracebacks():
-        for step in steps:
-            if chain.blocks.n_nodes < step.stop:
-                chain.filter(step.stop, particles)
-            chain.move(step.rounds)
-            if step.drawn:
-                draws.append(chain.draw())
-                log_joint.append(chain.log_joint())
-    return NodeRun(draws, np.array(log_joint), chain.log_evidence, dict(chain.rng.bit_generator.state))
-
-
-def run_to_end(chain: NodeChain, warm_up: int, options: Options) -> NodeRun:
-    """Absorb what the chain has not seen, and take its draws."""
-    first, n_nodes = chain.blocks.n_nodes, len(chain.network.contacts.nodes)
-    chain.filter(first, options.particles)
-    return take_steps(chain, plan(first, n_nodes, warm_up, options), options.particles)
-
-
-def resume(run: NodeRun, before: Network, network: Network, tick: Tick) -> NodeChain:
-    """A run's chain on a network that extends its own. The evidence takes in the longer exposure."""
-    rng = np.random.default_rng(0)
-    rng.bit_generator.state = run.random
-    chain = NodeChain(network, run.draws[-1], rng, tick)
-    survival = chain.log_rates() - NodeChain(before, run.draws[-1], rng, tick).log_rates()
-    chain.log_evidence = run.log_evidence + survival
-    return chain

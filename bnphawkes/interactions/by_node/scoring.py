@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from bnphawkes.inference.schedule import Options
-from bnphawkes.interactions.by_node.chain import NodeRun, resume, run_to_end
 from bnphawkes.interactions.by_node.rates import BlockRates, block_rates
+from bnphawkes.interactions.by_node.schedule import NodeRun, resume, run_to_end
 from bnphawkes.interactions.links import BASE
 from bnphawkes.interactions.network import Network
 from bnphawkes.interactions.rates import triggered_until

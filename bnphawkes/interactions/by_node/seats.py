@@ -56,10 +56,8 @@ def _arrive(blocks: Blocks, node: int, n_particles: int, rng: Generator) -> floa
     places = slice(blocks.first_place[first], blocks.first_place[stop])
     proposal, log_total, kept_choice, kept_activity = _list_proposals(blocks, node), -math.inf, 0, 1.0
     for _ in range(n_particles):
-        choice, blocks.activity[node] = (
-            pick(proposal, rng),
-            draw_activity(blocks.activity_shape, 0.0, 0.0, rng),
-        )
+        choice = pick(proposal, rng)
+        blocks.activity[node] = draw_activity(blocks.activity_shape, 0.0, 0.0, rng)
         _head_for(blocks, node, choice)
         log_weight = gain(blocks, node) - math.log(proposal[choice])
         place(blocks, node)

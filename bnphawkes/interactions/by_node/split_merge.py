@@ -12,10 +12,10 @@ import numpy as np
 
 from bnphawkes.core.compiled import Generator, any_index, compiled, inner
 from bnphawkes.interactions.by_node.blocks import Blocks, gain, lift, place, upheld
+from bnphawkes.interactions.by_node.spectral import spectral_scores
 from bnphawkes.priors.seating import fresh_node
 
 _MOST_SCANS = 2
-_POWER_STEPS = 40
 _ATTEMPTS = 1.0  # on each community in a sweep, roughly
 
 
@@ -88,33 +88,6 @@ def _shuffle_units(
 
 
 @inner
-def _spectral_scores(blocks: Blocks, members: np.ndarray, rng: Generator) -> np.ndarray:
-    """[member] nearly the second eigenvector of a lazy walk on the links among these lifted nodes."""
-    first, partners = np.zeros(len(members) + 1, np.int64), [0][:0]
-    scores, sums = np.empty(len(members)), np.empty(len(members))
-    for index, node in enumerate(members):
-        blocks.rank[node], scores[index] = index, rng.random()
-    for index, node in enumerate(members):
-        for link in blocks.partner_link[blocks.first_partner[node] : blocks.first_partner[node + 1]]:
-            partner = blocks.ends[link, 0] + blocks.ends[link, 1] - node
-            if partner < blocks.n_nodes and not blocks.seated[partner]:
-                partners.append(blocks.rank[partner] + 0)
-        first[index + 1] = len(partners)
-    typical = 1.0 + len(partners) / len(members)  # added to each degree, or a stray twig would win
-    for _ in range(_POWER_STEPS):
-        mean = 0.0
-        for index in range(len(members)):
-            sums[index] = scores[index]
-            for entry in range(first[index], first[index + 1]):
-                sums[index] += scores[partners[entry]]
-            mean += sums[index] / (len(members) + len(partners))
-        for index in range(len(members)):
-            degree = 1.0 + first[index + 1] - first[index]
-            scores[index] = (sums[index] - mean * degree) / (degree + typical)
-    return scores
-
-
-@inner
 def _deal(
     blocks: Blocks, level: int, anchors: tuple[int, int], labels: tuple[int, int], undo: bool, rng: Generator
 ) -> float:
@@ -127,7 +100,7 @@ def _deal(
     _lift_all(blocks, members)
     scans = any_index(_MOST_SCANS + 1, rng)
     cut = scans == 1 and level == blocks.room.depth - 1
-    scores = _spectral_scores(blocks, members, rng) if cut else np.zeros(0)
+    scores = spectral_scores(blocks, members, rng) if cut else np.zeros(0)
     _place_all(blocks, members[: starts[1]], level, home)
     _place_all(blocks, members[starts[1] : starts[2]], level, away)
     for index in range(2, len(scores)):
@@ -155,28 +128,46 @@ def _relabel(blocks: Blocks, nodes: np.ndarray, level: int, label: int) -> None:
 
 
 @inner
-def _attempt(blocks: Blocks, level: int, stayer: int, leaver: int, rng: Generator) -> None:
-    room = blocks.room
-    home, away = room.path[stayer, level] + 0, room.path[leaver, level] + 0  # widened, like a fresh label
-    splits, anchors, log_deal = home == away, (stayer, leaver), 0.0
-    if splits:
-        room.node_cursor = 0
-        away = fresh_node(room)
-        if away >= blocks.width:
-            return
-        log_deal = _deal(blocks, level, anchors, (home, away), not splits, rng)
+def _log_ratio_of_moving(blocks: Blocks, nodes: np.ndarray, level: int, label: int) -> float:
+    """`_relabel`, returning what that adds to the log joint. A node is weighed while it is gathered."""
+    total = 0.0
+    for node in nodes:
+        lift(blocks, node)
+        total -= gain(blocks, node)
+    for node in nodes:
+        blocks.room.path[node, level] = label
+        total += gain(blocks, node)
+        place(blocks, node)
+    return total
+
+
+@inner
+def _try_split(blocks: Blocks, level: int, anchors: tuple[int, int], home: int, rng: Generator) -> None:
+    blocks.room.node_cursor = 0
+    away = fresh_node(blocks.room)
+    if away >= blocks.width:
+        return
+    log_deal = _deal(blocks, level, anchors, (home, away), False, rng)
     leavers = _members(blocks, level, away, away)
-    _lift_all(blocks, leavers)
-    log_split = _joint_gain(blocks, leavers, level, away) - _joint_gain(blocks, leavers, level, home)
-    margin = rng.standard_exponential() + (log_split - log_deal if splits else -log_split)
-    _place_all(blocks, leavers, level, home if splits and not margin > 0.0 else away)
-    # The deal's probability is at most 1, so most merges fail before it has to be worked out.
-    if not splits and margin > 0.0:
-        margin += _deal(blocks, level, anchors, (home, away), not splits, rng)
-        if margin > 0.0:
+    log_merge = _log_ratio_of_moving(blocks, leavers, level, home)
+    if rng.standard_exponential() - log_merge - log_deal > 0.0:
+        _relabel(blocks, leavers, level, away)
+        if not upheld(blocks, rng):
             _relabel(blocks, leavers, level, home)
-    if margin > 0.0 and not upheld(blocks, rng):
-        _relabel(blocks, leavers, level, home if splits else away)
+
+
+@inner
+def _try_merge(
+    blocks: Blocks, level: int, anchors: tuple[int, int], home: int, away: int, rng: Generator
+) -> None:
+    leavers = _members(blocks, level, away, away)
+    margin = _log_ratio_of_moving(blocks, leavers, level, home) + rng.standard_exponential()
+    _relabel(blocks, leavers, level, away)
+    # The deal's probability is at most 1, so most merges fail before it has to be worked out.
+    if margin > 0.0 and margin + _deal(blocks, level, anchors, (home, away), True, rng) > 0.0:
+        _relabel(blocks, leavers, level, home)
+        if not upheld(blocks, rng):
+            _relabel(blocks, leavers, level, away)
 
 
 @inner
@@ -198,8 +189,12 @@ def split_and_merge(blocks: Blocks, n_picks: int, rng: Generator) -> None:
         stayer = _any_other(blocks, leaver, rng)
         if stayer >= blocks.n_nodes or _unit_of(blocks, stayer, level) == _unit_of(blocks, leaver, level):
             continue
-        home, away = room.path[stayer, level], room.path[leaver, level]
+        home, away = room.path[stayer, level] + 0, room.path[leaver, level] + 0  # widened, like a fresh label
         # The nodes involved are the same before and after, so thinning by their number needs no correction.
         involved = room.customers[home] + room.customers[away] * (home != away)
-        if room.parent[home] == room.parent[away] and rng.random() * involved < 2.0 * _ATTEMPTS:
-            _attempt(blocks, level, stayer, leaver, rng)
+        if room.parent[home] != room.parent[away] or rng.random() * involved >= 2.0 * _ATTEMPTS:
+            continue
+        if home == away:
+            _try_split(blocks, level, (stayer, leaver), home, rng)
+        else:
+            _try_merge(blocks, level, (stayer, leaver), home, away, rng)
