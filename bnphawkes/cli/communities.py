@@ -4,8 +4,9 @@ from pathlib import Path
 
 from bnphawkes import report
 from bnphawkes.cli.results import show_first
-from bnphawkes.core.exporting import write_bytes, write_csv
+from bnphawkes.core.exporting import write_csv
 from bnphawkes.core.figures import render
+from bnphawkes.core.files import write_bytes
 from bnphawkes.core.terminal import say
 from bnphawkes.report.communities import community_table
 from bnphawkes.results.interactions import InteractionPosterior

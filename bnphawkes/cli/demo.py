@@ -7,8 +7,9 @@ import pandas as pd
 
 from bnphawkes import HawkesMixture, Posterior, fit, plots, priors
 from bnphawkes.cli import results
-from bnphawkes.core.exporting import output_folder, write_bytes, write_csv
+from bnphawkes.core.exporting import output_folder, write_csv
 from bnphawkes.core.figures import render
+from bnphawkes.core.files import write_bytes
 from bnphawkes.core.terminal import say, show_table
 from bnphawkes.examples import town_posts
 

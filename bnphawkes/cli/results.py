@@ -8,8 +8,9 @@ import pandas as pd
 from bnphawkes import plots, report
 from bnphawkes.comparison import Comparison
 from bnphawkes.core.display import counted, duration
-from bnphawkes.core.exporting import write_bytes, write_csv
+from bnphawkes.core.exporting import write_csv
 from bnphawkes.core.figures import render
+from bnphawkes.core.files import write_bytes
 from bnphawkes.core.terminal import say, show_table
 from bnphawkes.posterior import Posterior
 from bnphawkes.report.comparison import conclusion

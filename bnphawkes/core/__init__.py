@@ -1,4 +1,4 @@
-"""Events, reading, kernels, thinning and saving. Nothing here imports the rest of the package."""
+"""Events, reading, kernels, the plain Hawkes process and saving. It imports nothing from above."""
 
 import lazy_loader
 

@@ -4,16 +4,16 @@ import hashlib
 import json
 import logging
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bnphawkes.core.errors import InputError, one_line, shown
+from bnphawkes.core.errors import InputError, shown
 from bnphawkes.core.events import Events
-from bnphawkes.core.saving import discard_drafts, read_archive, write_archive
+from bnphawkes.core.files import make_way
+from bnphawkes.core.saving import read_archive, write_archive
 
 
 def digest(meta: Any, arrays: Mapping[str, np.ndarray]) -> str:
@@ -37,11 +37,7 @@ class CheckpointFile:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"checkpoint must be a path, not {shown(path)}")
         self.path, self.kind, self._warned = Path(path).expanduser(), kind, False
-        try:
-            tempfile.TemporaryFile(dir=self.path.parent).close()
-            discard_drafts(self.path)
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {one_line(error)}") from None
+        make_way(self.path)
         self.meta, self.arrays = read_archive(path, kind) if self.path.exists() else ({}, {})
         if self.path.exists() and not isinstance(self.meta.get("run"), dict):
             raise InputError(f"{path} is not a checkpoint; delete it, or give another path")

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnphawkes.core.arguments import as_number
+from bnphawkes.core import windows
+from bnphawkes.core.arguments import as_choice, as_generator, as_number
 from bnphawkes.core.columns import as_features, as_names, as_table, as_text
 from bnphawkes.core.errors import InputError, shown
 from bnphawkes.core.saving import pack_strings, pack_table, unpack_strings, unpack_table
 from bnphawkes.core.times import Times, as_dates, parse_times, times_like
-from bnphawkes.core.windows import code_sequences, declared_sequences, edge_by_name, labelled, make_windows
 
 STRING_ROLES = ("user", "sender", "receiver", "text", "category")
 ROLES = (*STRING_ROLES, "features")
@@ -23,26 +23,49 @@ _SETTINGS = ("dated", "zone", "directed", "feature_names", "start_given", "end_g
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Events:
-    """Events in the order they were given. Build them with `read_events` or `Events.from_arrays`."""
+    """Events in the order they were given. Build them with `read_events` or `Events.from_arrays`.
 
-    time: np.ndarray  # float64[n]; if `dated`, days since 1970-01-01 UTC
-    sequence: np.ndarray  # int64[n], indexing sequence_names, start and end
+    A role that was not read is None. Treat the arrays as read-only.
+
+    Attributes:
+        time: A float for each event. If `dated`, it counts days since 1970-01-01 UTC.
+        sequence: For each event, an index into `sequence_names`, `start` and `end`.
+        sequence_names: The independent records, those with no events included.
+        start: When each sequence's window opens.
+        end: When it closes.
+        start_given: False if windows open at their first events.
+        end_given: False if they close at their last.
+        dated: Whether the times were dates.
+        zone: The dates' time zone, or None if they named none.
+        user: A name for each event, empty where it is missing.
+        sender: Likewise.
+        receiver: Likewise.
+        directed: Whether it matters which of the two sent.
+        text: A string for each event, empty where it is missing.
+        category: A name for each event, None where it is missing.
+        features: Floats with a row for each event, NaN where they are missing.
+        feature_names: The features' columns, unless they are images.
+        extra: Columns that are carried along and never modelled.
+    """
+
+    time: np.ndarray
+    sequence: np.ndarray
     sequence_names: tuple[str, ...]
     start: np.ndarray
     end: np.ndarray
     start_given: bool = False
     end_given: bool = False
     dated: bool = False
-    zone: str | None = None  # None if the dates named no time zone
-    user: np.ndarray | None = None  # Names and text are object arrays of str, "" where missing.
+    zone: str | None = None
+    user: np.ndarray | None = None
     sender: np.ndarray | None = None
     receiver: np.ndarray | None = None
     directed: bool = True
     text: np.ndarray | None = None
-    category: np.ndarray | None = None  # None where missing
-    features: np.ndarray | None = None  # float64[n, ...], NaN where missing
+    category: np.ndarray | None = None
+    features: np.ndarray | None = None
     feature_names: tuple[str, ...] = ()
-    extra: pd.DataFrame | None = None  # Carried along and never modelled
+    extra: pd.DataFrame | None = None
 
     @classmethod
     def from_arrays(
@@ -71,9 +94,9 @@ class Events:
         if (sender is None) != (receiver is None):
             raise InputError("sender and receiver must be given together")
         times = parse_times(time, "time")
-        start, end = labelled(start), labelled(end)
-        declared = declared_sequences(sequence_names, start, end)
-        codes, names = code_sequences(sequence, declared, len(times.values))
+        start, end = windows.labelled(start), windows.labelled(end)
+        declared = windows.declared_sequences(sequence_names, start, end)
+        codes, names = windows.code_sequences(sequence, declared, len(times.values))
         features, feature_names = as_features(features, feature_names)
         rows: dict[str, Any] = {
             "sequence": codes,
@@ -91,9 +114,9 @@ class Events:
         if sequence_names is not None and (unlisted := set(names) - set(declared)):
             raise InputError(f"the sequence {shown(min(unlisted))} is not in sequence_names")
         listed = list(names) if sequence_names is None else declared
-        starts = None if start is None else edge_by_name(start, "start", listed, times)
-        ends = None if end is None else edge_by_name(end, "end", listed, times)
-        starts, ends = make_windows(times, codes, names, starts, ends)
+        starts = None if start is None else windows.edge_by_name(start, "start", listed, times)
+        ends = None if end is None else windows.edge_by_name(end, "end", listed, times)
+        starts, ends = windows.make_windows(times, codes, names, starts, ends)
         return cls(
             time=times.values,
             dated=times.dated,
@@ -189,10 +212,8 @@ class Events:
         By time, all sequences are cut at one moment and never through a tie: at the last earlier event,
         or at `at`, which belongs to the later part. By sequence, `seed` picks those held out.
         """
-        if by not in ("time", "sequence"):
-            raise InputError(f"by must be 'time' or 'sequence', not {shown(by)}")
         holdout = as_number(holdout, "holdout", high=1.0)
-        if by == "sequence":
+        if as_choice(by, "by", ("time", "sequence")) == "sequence":
             if at is not None:
                 raise InputError("at= cuts by time, so it cannot go with by='sequence'")
             return self._split_sequences(holdout, seed)
@@ -224,21 +245,13 @@ class Events:
                 raise InputError(f"the earlier events have {mine}, but the later ones have {theirs}")
         names = tuple(dict.fromkeys(self.sequence_names + later.sequence_names))
         recoded = pd.Index(names).get_indexer(later.sequence_names)
-        start, end = np.full(len(names), np.nan), np.full(len(names), np.nan)
-        for part, codes in ((self, np.arange(len(self.start))), (later, recoded)):
-            # A window with no events and no length stands in for one that is not known yet.
-            watched = (part.end > part.start) | (np.bincount(part.sequence, minlength=len(codes)) > 0)
-            start[codes] = np.fmin(start[codes], np.where(watched, part.start, np.nan))
-            end[codes] = np.fmax(end[codes], np.where(watched, part.end, np.nan))
-        anchor = np.zeros(len(names))
-        anchor[recoded], anchor[: len(self.start)] = later.start, self.start
+        start, end = windows.joined_windows(self, later, recoded, len(names))
         later = replace(later, sequence=recoded[later.sequence])
         keys = ("time", "sequence", *self.roles)
         rows: dict[str, Any] = {k: np.concatenate([getattr(self, k), getattr(later, k)]) for k in keys}
         if self.extra is not None or later.extra is not None:
             extras = [pd.DataFrame(part.extra, index=range(len(part))) for part in (self, later)]
             rows["extra"] = pd.concat(extras, ignore_index=True)
-        start, end = np.where(np.isnan(start), anchor, start), np.where(np.isnan(end), anchor, end)
         return replace(self, sequence_names=names, start=start, end=end, end_given=later.end_given, **rows)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -274,7 +287,7 @@ class Events:
         total = len(self.sequence_names)
         if total < 2:
             raise InputError("splitting by sequence needs two sequences at least; use by='time'")
-        held = np.random.default_rng(seed).permutation(total) < np.clip(round(holdout * total), 1, total - 1)
+        held = as_generator(seed).permutation(total) < np.clip(round(holdout * total), 1, total - 1)
         return self.only_sequences(~held), self.only_sequences(held)
 
     def _traits(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from bnphawkes.core.errors import InputError, one_line
-from bnphawkes.core.saving import atomic_file
+from bnphawkes.core.files import atomic_file
 
 # What a spreadsheet would run as a formula. A signed number is harmless, and is often an id.
 _FORMULA = r"^(?![-+][0-9.]+\Z)(?=[\t\r]|\s*[-+=@＝＋－＠])"
@@ -33,11 +33,6 @@ def output_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path] = (
         if any(map(target.samefile, sources)):
             raise InputError(f"writing {target} would replace the input; choose another --out")
     return folder
-
-
-def write_bytes(content: bytes, path: str | os.PathLike[str]) -> None:
-    with atomic_file(path) as file:
-        file.write(content)
 
 
 def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:

@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Iterable, Sequence
-from numbers import Integral
 from typing import Any
 
 import matplotlib as mpl
@@ -14,7 +13,6 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from bnphawkes.core.display import UNITS, duration, printable
-from bnphawkes.core.errors import InputError
 from bnphawkes.core.events import Events
 
 COLOURS = (
@@ -48,12 +46,6 @@ def axes(ax: Axes | None, height: float, width: float = WIDTH) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_axisbelow(True)
     return ax
-
-
-def check_top(top: int, name: str = "top") -> int:
-    if not isinstance(top, Integral) or top < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {top!r}.")
-    return top
 
 
 def keep_literal(texts: Iterable[Text]) -> None:

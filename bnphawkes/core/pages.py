@@ -14,8 +14,8 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from bnphawkes.core.display import printable, readable
-from bnphawkes.core.exporting import write_bytes
 from bnphawkes.core.figures import render
+from bnphawkes.core.files import write_bytes
 
 _PAGE = Markup("""<!DOCTYPE html>
 <html lang="en">

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bnphawkes.core.arguments import as_count
 from bnphawkes.core.columns import as_names, as_numbers, as_strings, as_text, matches, refuse_first
 from bnphawkes.core.delimited import Layout
 from bnphawkes.core.errors import InputError, bad_row, shown, suggestion
@@ -73,10 +74,10 @@ def read_events(
     wanted = [key for keys in (time, text, features, extra, *single.values()) for key in _listed(keys)]
     if not _listed(time):
         raise InputError("time must name a column")
-    if not isinstance(skip_rows, Integral) or skip_rows < 0:
-        raise InputError(f"skip_rows must be a whole number of lines, not {shown(skip_rows)}")
     names = frozenset(str(key).strip().casefold() for key in wanted if header or not _is_position(key))
-    table = read_table(source, Layout(names, header, sep, skip_rows, sheet), encoding)
+    table = read_table(
+        source, Layout(names, header, sep, as_count(skip_rows, "skip_rows", 0), sheet), encoding
+    )
 
     def columns(keys: Any, role: str) -> list[pd.Series]:
         return [_find_column(table, key, role) for key in _listed(keys)]

@@ -5,53 +5,22 @@ Nothing is pickled, so loading a stranger's file runs no code.
 
 import json
 import os
-import secrets
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from bnphawkes.core.errors import InputError, one_line, shown
+from bnphawkes.core.files import atomic_file
 
 FORMAT = "bnphawkes"
 VERSION = 1
 HEADER = "header.json"
-
-
-@contextmanager
-def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` only once all of it is on disk."""
-    target = Path(path).expanduser().resolve()
-    draft = target.parent / _draft_name(target, secrets.token_hex(8))
-    try:
-        file = draft.open("xb")
-        try:
-            with file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {one_line(error)}") from error
-
-
-def discard_drafts(path: str | os.PathLike[str]) -> None:
-    """Remove what was left by processes that were killed while they wrote to `path`."""
-    target = Path(path).expanduser().resolve()
-    for draft in target.parent.glob(_draft_name(target, "*")):
-        draft.unlink(missing_ok=True)
-
-
-def _draft_name(target: Path, token: str) -> str:
-    return f".{zlib.crc32(os.fsencode(target.name)):08x}-{token}.partial"
 
 
 def write_archive(

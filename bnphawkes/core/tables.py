@@ -15,7 +15,7 @@ from bnphawkes.core.json_lines import read_json
 from bnphawkes.core.limits import check_events, check_file
 from bnphawkes.core.tick import tick_table
 
-COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
+CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 UNSUPPORTED = (".zip", ".xz", ".npy", ".npz", ".pkl")
 
@@ -25,7 +25,8 @@ def read_table(source: Any, layout: Layout, encoding: str) -> pd.DataFrame:
     if not isinstance(source, str | os.PathLike):
         return _as_frame(source)
     path = Path(source).expanduser()
-    suffix = Path(path.stem if path.suffix in COMPRESSED else path.name).suffix.lower()
+    codec = CODECS.get(path.suffix.lower())
+    suffix = Path(path.stem if codec else path.name).suffix.lower()
     if suffix in UNSUPPORTED:
         raise InputError(f"cannot read {source}: save it as CSV, TSV, Parquet or JSON Lines")
     if layout.sheet is not None and suffix not in WORKBOOKS:
@@ -44,7 +45,7 @@ def read_table(source: Any, layout: Layout, encoding: str) -> pd.DataFrame:
 
             text, layout = sheet_as_csv(path, layout.sheet), replace(layout, sep=",")
         else:
-            text = _read_bytes(path).decode(encoding).removeprefix("\ufeff")
+            text = _read_bytes(path, codec).decode(encoding).removeprefix("\ufeff")
         if not text or text.isspace():
             raise InputError("it is empty")
         return read_json(text) if suffix in (".jsonl", ".ndjson", ".json") else read_delimited(text, layout)
@@ -59,11 +60,10 @@ def read_table(source: Any, layout: Layout, encoding: str) -> pd.DataFrame:
         raise InputError(f"cannot read {source}: {reason}") from None
 
 
-def _read_bytes(path: Path) -> bytearray:
+def _read_bytes(path: Path, codec: str | None) -> bytearray:
     content = bytearray()
     with path.open("rb") as file:
-        codec = {".gz": "gzip", ".zst": "zstd"}.get(path.suffix, path.suffix[1:])
-        stream = pa.input_stream(file, compression=codec if path.suffix in COMPRESSED else None)
+        stream = pa.input_stream(file, compression=codec)
         while piece := stream.read(2**24):
             content += piece
             check_file(len(content))

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bnphawkes.core.arguments import as_choice
 from bnphawkes.core.columns import MISSING_NUMBERS, as_numbers, as_series, as_strings, matches, refuse_first
 from bnphawkes.core.dates import parse_dates
-from bnphawkes.core.errors import InputError, shown
+from bnphawkes.core.errors import InputError
 from bnphawkes.core.limits import check_events
 
 MICROSECONDS_A_DAY = 86_400_000_000
@@ -38,8 +39,8 @@ class TimeStyle:
     decimal: str | None = None
 
     def __post_init__(self) -> None:
-        if self.unit is not None and self.unit not in UNITS_A_DAY:
-            raise InputError(f"time_unit must be one of {', '.join(UNITS_A_DAY)}, not {shown(self.unit)}")
+        if self.unit is not None:
+            as_choice(self.unit, "time_unit", UNITS_A_DAY)
 
 
 PLAIN = TimeStyle()

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnphawkes.core.columns import as_names, coded_names, name_of, refuse_first
 from bnphawkes.core.errors import InputError, shown
-from bnphawkes.core.times import PLAIN, Times, TimeStyle, as_dates, times_like
+from bnphawkes.core.times import Times, as_dates, times_like
 
 
 def code_sequences(sequence: Any, declared: list[str], n_events: int) -> tuple[np.ndarray, tuple[str, ...]]:
@@ -43,18 +43,18 @@ def declared_sequences(sequence_names: Any, *edges: Any) -> list[str]:
     return declared
 
 
-def edge_by_name(edge: Any, label: str, listed: list[str], record: Times, style: TimeStyle = PLAIN) -> Any:
+def edge_by_name(edge: Any, label: str, listed: list[str], record: Times) -> Any:
     """One window edge as {name: float}. It is one time, a mapping, or a list in the order of `listed`."""
     if isinstance(edge, Mapping):
         listed, edge = [name_of(key) for key in edge], list(edge.values())
     elif np.ndim(edge) == 0:
-        return dict.fromkeys(listed, times_like([edge], label, record, style)[0])
+        return dict.fromkeys(listed, times_like([edge], label, record)[0])
     elif len(edge) != len(listed):
         raise InputError(
             f"{label} has {len(edge)} values for {len(listed)} sequences; "
             "name empty sequences in sequence_names="
         )
-    return dict(zip(listed, times_like(edge, label, record, style), strict=True))
+    return dict(zip(listed, times_like(edge, label, record), strict=True))
 
 
 def make_windows(
@@ -84,6 +84,21 @@ def make_windows(
             problem = f"is {words} ({readable(edge[sequence[outside.argmax()]])})"
             refuse_first(outside, "time", lambda row: readable(times.values[row]), problem)
     return starts, ends
+
+
+def joined_windows(
+    earlier: Any, later: Any, recoded: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Windows that cover those of two sets of events. `recoded` places the later sequences among `count`."""
+    start, end = np.full(count, np.nan), np.full(count, np.nan)
+    for part, codes in ((earlier, np.arange(len(earlier.start))), (later, recoded)):
+        # A window with no events and no length stands in for one that is not known yet.
+        watched = (part.end > part.start) | (np.bincount(part.sequence, minlength=len(codes)) > 0)
+        start[codes] = np.fmin(start[codes], np.where(watched, part.start, np.nan))
+        end[codes] = np.fmax(end[codes], np.where(watched, part.end, np.nan))
+    anchor = np.zeros(count)
+    anchor[recoded], anchor[: len(earlier.start)] = later.start, earlier.start
+    return np.where(np.isnan(start), anchor, start), np.where(np.isnan(end), anchor, end)
 
 
 def _in_order(edge: dict | None, label: str, names: tuple[str, ...], default: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
 from bnphawkes.core import InputError
-from bnphawkes.core.figures import axes, check_top
+from bnphawkes.core.arguments import as_count
+from bnphawkes.core.figures import axes
 from bnphawkes.interactions.communities import Communities
 
 _MEANINGS = {
@@ -31,7 +32,7 @@ def blocks(
     table = post.block_rates(level)
     if value not in (known := [name for name in _MEANINGS if name in table]):
         raise InputError(f"value must be one of {', '.join(known)}, not {value!r}.")
-    sizes = _largest_by_lineage(post, level, check_top(top))
+    sizes = _largest_by_lineage(post, level, as_count(top, "top"))
     table = table[table.index.to_frame().isin(list(sizes.index)).all(axis=1)]
     matrix = table[value].unstack().reindex(index=sizes.index, columns=sizes.index).to_numpy(float)
     if not post.contacts.directed:

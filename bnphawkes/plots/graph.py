@@ -6,8 +6,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from bnphawkes.core.arguments import as_count
 from bnphawkes.core.display import counted, printable
-from bnphawkes.core.figures import COLOURS, GREY, LITERAL, axes, check_top, colour, legend
+from bnphawkes.core.figures import COLOURS, GREY, LITERAL, axes, colour, legend
 from bnphawkes.interactions.communities import Communities
 
 MOST_NAMED = 40
@@ -18,7 +19,7 @@ def graph(post: Communities, level: int | None = None, top: int = 400, ax: Axes 
     """The `top` busiest nodes and their links, coloured by community."""
     links, labels = post.network.links, post.communities_at(level).to_numpy()
     events = post.contacts.events_by_node()
-    shown = np.argsort(-events, kind="stable")[: check_top(top)]
+    shown = np.argsort(-events, kind="stable")[: as_count(top, "top")]
     kept = np.isin(links.ends, shown).all(axis=1)
     ends, strength = links.ends[kept], np.log1p(np.bincount(links.arc // links.sides)[kept])
     position = _lay_out(shown, labels, ends, strength)

@@ -5,7 +5,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from bnphawkes.core.figures import GREY, axes, check_top, colour, lag_axis, legend
+from bnphawkes.core.arguments import as_count
+from bnphawkes.core.figures import GREY, axes, colour, lag_axis, legend
 from bnphawkes.core.kernels import Exponential
 from bnphawkes.plots.names import others, pattern_names
 from bnphawkes.posterior import Posterior
@@ -19,7 +20,7 @@ def kernels(post: Posterior, top: int = 8, ax: Axes | None = None) -> Axes:
 
     The `top` largest patterns are coloured and have 90% bands, and the next largest are grey.
     """
-    patterns, decays = post.patterns.head(check_top(top) + MOST_CURVES), post.stream.decays
+    patterns, decays = post.patterns.head(as_count(top, "top") + MOST_CURVES), post.stream.decays
     weights = post.pattern_samples[1][:, np.searchsorted(np.sort(post.patterns.index), patterns.index)]
     lags = np.geomspace(0.05 / decays.max(), 8 / decays.min(), 100)
     mass = Exponential(decays).integrals(lags).T

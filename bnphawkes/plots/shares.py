@@ -5,8 +5,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from bnphawkes.core.arguments import as_count
 from bnphawkes.core.display import printable
-from bnphawkes.core.figures import GREY, axes, check_top, colour, label_rows, legend
+from bnphawkes.core.figures import GREY, axes, colour, label_rows, legend
 from bnphawkes.plots.names import others, pattern_names
 from bnphawkes.posterior import Posterior
 
@@ -14,10 +15,10 @@ from bnphawkes.posterior import Posterior
 def user_shares(post: Posterior, users: int = 20, top: int = 10, ax: Axes | None = None) -> Axes:
     """A bar for each of the busiest `users`, split between the `top` patterns that they use most."""
     table = post.user_shares()
-    busiest = table.index.unique("user")[: check_top(users, "users")]
+    busiest = table.index.unique("user")[: as_count(users, "users")]
     counts = table["events"].loc[busiest].unstack(fill_value=0).reindex(busiest)
     shares = counts.div(counts.sum(axis=1), axis=0)
-    shown = post.patterns[post.patterns.index.isin(counts.sum().nlargest(check_top(top)).index)]
+    shown = post.patterns[post.patterns.index.isin(counts.sum().nlargest(as_count(top, "top")).index)]
     parts = [
         (shares[label], colour(rank), name)
         for rank, (label, name) in enumerate(zip(shown.index, pattern_names(shown), strict=True))

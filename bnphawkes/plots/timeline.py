@@ -3,7 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from bnphawkes.core.figures import GREY, axes, check_top, colour, label_rows, time_axis
+from bnphawkes.core.arguments import as_count
+from bnphawkes.core.figures import GREY, axes, colour, label_rows, time_axis
 from bnphawkes.plots.names import others, pattern_names
 from bnphawkes.posterior import Posterior
 
@@ -33,7 +34,7 @@ def timeline(post: Posterior, top: int = 20, ax: Axes | None = None) -> Axes:
 
     A band's thickness is the square root of its count, on its own scale, so lone events show beside bursts.
     """
-    counts, edges = activity(post, check_top(top))
+    counts, edges = activity(post, as_count(top, "top"))
     names = pattern_names(post.patterns.head(top))
     if len(counts) > top:
         names.append(others(len(post.patterns) - top))

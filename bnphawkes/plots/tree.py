@@ -6,8 +6,9 @@ from typing import NamedTuple
 import networkx as nx
 from matplotlib.axes import Axes
 
+from bnphawkes.core.arguments import as_count
 from bnphawkes.core.display import counted, printable
-from bnphawkes.core.figures import GREY, LITERAL, axes, check_top, colour
+from bnphawkes.core.figures import GREY, LITERAL, axes, colour
 from bnphawkes.plots.names import marks_of
 from bnphawkes.posterior import Posterior
 from bnphawkes.posterior.structure import ROOT
@@ -25,7 +26,7 @@ class Line(NamedTuple):
 def tree(post: Posterior, top: int = 25, ax: Axes | None = None) -> Axes:
     """The paths to the `top` largest patterns, with each node's size and its own top words."""
     graph, depth = post.tree(), post.model.prior.depth
-    leaves = post.patterns.head(check_top(top))
+    leaves = post.patterns.head(as_count(top, "top"))
     for label, means in leaves.filter(regex="^mean_").to_dict("index").items():
         graph.nodes[depth, label].update(means)
     kept = {node for label in leaves.index for node in nx.shortest_path(graph, ROOT, (depth, label))}

@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from bnphawkes.core import InputError
+from bnphawkes.core.arguments import as_count
 from bnphawkes.core.display import counted, printable
-from bnphawkes.core.figures import LITERAL, axes, check_top, colour, lag_axis, legend, new_figure
+from bnphawkes.core.figures import LITERAL, axes, colour, lag_axis, legend, new_figure
 from bnphawkes.plots.timeline import timeline
 from bnphawkes.posterior import Posterior
 
@@ -23,7 +24,7 @@ def vanishing(posteriors: Mapping[str, Posterior], top: int = 8) -> list[Axes]:
     fits = list(posteriors.values()) if isinstance(posteriors, Mapping) else []
     if not fits or not all(isinstance(post, Posterior) for post in fits):
         raise InputError("vanishing needs posteriors by name, such as {'crp': post}.")
-    heights = [0.7 + 0.22 * min(len(post.patterns), check_top(top) + 1) for post in fits]
+    heights = [0.7 + 0.22 * min(len(post.patterns), as_count(top, "top") + 1) for post in fits]
     figure = new_figure(max(sum(heights), 3.5), 12.0)
     grid = figure.add_gridspec(len(fits), 2, width_ratios=(2, 3), height_ratios=heights)
     curves = _return_curves(posteriors, figure.add_subplot(grid[:2, 0]))

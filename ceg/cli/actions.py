@@ -11,7 +11,8 @@ import ceg
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.display import counted
 from bnphawkes.core.errors import shown
-from bnphawkes.core.exporting import output_folder, write_bytes, write_csv
+from bnphawkes.core.exporting import output_folder, write_csv
+from bnphawkes.core.files import write_bytes
 from bnphawkes.core.read_options import ReadOptions
 from bnphawkes.core.terminal import say, show_table
 from ceg.cli import files

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events
-from bnphawkes.core.exporting import output_folder, write_bytes, write_csv
+from bnphawkes.core.exporting import output_folder, write_csv
 from bnphawkes.core.figures import render
+from bnphawkes.core.files import write_bytes
 from bnphawkes.core.read_options import ReadOptions
 from bnphawkes.core.terminal import say, show_table
 from ceg import plots

@@ -10,7 +10,8 @@ import pandas as pd
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.delimited import Layout
 from bnphawkes.core.errors import shown
-from bnphawkes.core.exporting import write_bytes, write_csv
+from bnphawkes.core.exporting import write_csv
+from bnphawkes.core.files import write_bytes
 from bnphawkes.core.read_options import ReadOptions
 from bnphawkes.core.tables import read_table
 from bnphawkes.core.times import UNITS_A_DAY, TimeStyle, as_dates, parse_times

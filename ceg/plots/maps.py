@@ -9,8 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import gaussian_filter
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_count
 from bnphawkes.core.display import printable
-from bnphawkes.core.figures import GREY, LITERAL, axes, check_top, colour, new_figure
+from bnphawkes.core.figures import GREY, LITERAL, axes, colour, new_figure
 from ceg.marks import Text
 from ceg.model import EventModel
 from ceg.plots.sets import Sets, as_sets
@@ -45,7 +46,7 @@ def keyword_maps(model: EventModel, events: Sets, *, top: int = 10) -> np.ndarra
     mark = next((mark for mark in model.marks if isinstance(mark, Text)), None)
     if mark is None:
         raise InputError("keyword maps need a model that was fitted with text=")
-    sets, words = as_sets(events), mark.facts["words"][: check_top(top)]
+    sets, words = as_sets(events), mark.facts["words"][: as_count(top, "top")]
     box, weights = bounding_box(*sets.values()), [mark.tfidf(each) for each in sets.values()]
     figure = new_figure(0.4 + 1.45 * len(sets), 0.4 + 1.45 * len(words))
     grid = figure.subplots(len(sets), len(words), squeeze=False)

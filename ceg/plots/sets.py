@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_count
 from bnphawkes.core.display import printable
-from bnphawkes.core.figures import check_top
 from ceg.checks import as_events
 
 Sets = Events | Mapping[str, Events]
@@ -23,7 +23,7 @@ def first_sequences(sets: dict[str, Events], top: int) -> list[tuple[int, str, E
     """For the first `top` sequences of each set: the set's number, a label, its events, and its start."""
     rows = []
     for number, (name, events) in enumerate(sets.items()):
-        for code, sequence in enumerate(events.sequence_names[: check_top(top)]):
+        for code, sequence in enumerate(events.sequence_names[: as_count(top, "top")]):
             own = np.flatnonzero(events.sequence == code)
             ordered = events.take(own[events.time[own].argsort(kind="stable")])
             rows.append((number, printable(f"{name} {sequence}", 30), ordered, events.start[code]))

@@ -4,14 +4,15 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_count
 from bnphawkes.core.display import readable
-from bnphawkes.core.figures import axes, check_top, colour, label_rows
+from bnphawkes.core.figures import axes, colour, label_rows
 from ceg.plots.sets import Sets, as_sets, first_sequences
 
 
 def image_strips(events: Sets, *, top: int = 4, length: int = 12, ax: Axes | None = None) -> Axes:
     """The first `length` images of the first `top` sequences of each set, each above its time."""
-    sets, length = as_sets(events), check_top(length, "length")
+    sets, length = as_sets(events), as_count(length, "length")
     if not all(_drawable(each) for each in sets.values()):
         raise InputError(
             "strips need features shaped [n, height, width], or with 1, 3 or 4 colours after that"

@@ -10,8 +10,9 @@ from typing import Any
 import pandas as pd
 
 from bnphawkes.core.arguments import as_choice, as_number
-from bnphawkes.core.exporting import output_folder, write_bytes, write_csv
+from bnphawkes.core.exporting import output_folder, write_csv
 from bnphawkes.core.figures import render
+from bnphawkes.core.files import write_bytes
 from bnphawkes.core.terminal import say
 from ceg.checks import as_device
 from ceg.reproduction import figures, tables

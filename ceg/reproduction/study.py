@@ -11,7 +11,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from bnphawkes.core import Events
-from bnphawkes.core.exporting import write_bytes
+from bnphawkes.core.files import write_bytes
 from ceg.comparison import fit_fully
 from ceg.kde import KDE
 from ceg.model import EventModel

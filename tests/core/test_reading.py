@@ -203,3 +203,7 @@ def test_a_shared_offset_is_kept_and_mixed_ones_become_utc():
 def test_dates_are_never_guessed(written, options, message):
     with pytest.raises(InputError, match=message):
         read_dates(*written, **options)
+
+
+def test_suffixes_may_be_in_capitals(read):
+    assert read(gzip.compress(CLEAN.encode()), "EVENTS.CSV.GZ").time.tolist() == [2.5, 1.25]

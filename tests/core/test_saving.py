@@ -67,3 +67,14 @@ def test_a_failed_write_leaves_the_earlier_file(path, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         write_archive(path, "posterior", {}, {})
     assert path.read_bytes() == whole and list(path.parent.iterdir()) == [path]
+
+
+def test_a_private_file_stays_private_and_a_pipe_is_not_replaced(tmp_path):
+    private, pipe = tmp_path / "private", tmp_path / "pipe"
+    private.touch(0o600)
+    write_archive(private, "thing", {}, {})
+    assert private.stat().st_mode & 0o777 == 0o600
+    os.mkfifo(pipe)
+    with pytest.raises(InputError, match="not a file"):
+        write_archive(pipe, "thing", {}, {})
+    assert pipe.is_fifo()
