@@ -63,7 +63,9 @@ def chain_at_truth(stream: Stream, truth: pd.DataFrame) -> Chain:
     rng, known = np.random.default_rng(0), truth[:-TIMED]
     values = np.array([law.centre for law in stream.hyperparameters.values()])
     cause, path = np.where(known["exogenous"], -1, np.argmin(stream.decays)), known[["pattern"]].to_numpy()
-    state = ChainState(History(cause, path, path[:, :0], cause[:0], values), 0.0, dict(rng.bit_generator.state))
+    state = ChainState(
+        History(cause, path, path[:, :0], cause[:0], values), 0.0, dict(rng.bit_generator.state)
+    )
     chain = Chain(stream, state, 8, lambda _: None)
     for _ in range(4):
         chain.hyperparameters.update(rng)

@@ -50,23 +50,26 @@ class Trained(NamedTuple):
 
 
 @stored
-def model_file(learner: str = "cvae", **settings: Any) -> str:
-    path = "-".join([learner, *settings.values()]) + ".ceg"
-    training(places(SIZE), learner, **settings).save(path)
+def model_file(marked: bool = False, **settings: str) -> str:
+    path = "-".join([str(marked), *settings.values()]) + ".ceg"
+    training((places if marked else times)(SIZE), **settings).save(path)
     return path
 
 
-def trained(size: int, learner: str = "cvae", **settings: Any) -> Trained:
-    return Trained(ceg.load(model_file(learner, **settings)), places(size))
+def trained(size: int, marked: bool = False, **settings: str) -> Trained:
+    return Trained(ceg.load(model_file(marked, **settings)), (places if marked else times)(size))
 
 
-def cases(name: str, fit: int, score: int, generate: int, **settings: Any) -> list[Case]:
-    """Training, scoring and generating, each at a size of its own. `name` is a learner, by default."""
+def cases(
+    name: str, train: int, score: int, generate: int, marked: bool = False, **settings: str
+) -> list[Case]:
+    """Three jobs, each at its own size, on times alone or `marked` with places. `name` may be a learner's."""
     settings = settings or {"learner": name}
+    fitted = partial(trained, marked=marked, **settings)
     return [
-        Case(f"ceg/{name}/train", places, fit, partial(training, **settings)),
-        Case(f"ceg/{name}/score", partial(trained, **settings), score, Trained.score),
-        Case(f"ceg/{name}/generate", partial(trained, **settings), generate, Trained.generate),
+        Case(f"ceg/{name}/train", places if marked else times, train, partial(training, **settings)),
+        Case(f"ceg/{name}/score", fitted, score, Trained.score),
+        Case(f"ceg/{name}/generate", fitted, generate, Trained.generate),
     ]
 
 
@@ -74,18 +77,18 @@ CASES = [
     *cases("lstm", SIZE, SIZE, SIZE, encoder="lstm"),
     *cases("gru", SIZE, SIZE, SIZE, encoder="gru"),
     *cases("transformer", SIZE, SIZE, SIZE, encoder="transformer"),
-    *cases("kde", SIZE, SIZE, SIZE),
+    *cases("places", 1000, 300, SIZE, marked=True, learner="cvae"),
+    *cases("kde", 1000, 1000, SIZE, marked=True),
     *cases("poisson", SIZE, SIZE, 100),
     *cases("hawkes", SIZE, SIZE, 100),
     *cases("rmtpp", SIZE, SIZE, 100),
-    *cases("neural-hawkes", 1000, SIZE, 100),
+    *cases("neural-hawkes", 500, 1000, 100),
     *cases("fullynn", SIZE, SIZE, 100),
-    *cases("etas", SIZE, SIZE, 100),
-    *cases("power-etas", SIZE, SIZE, 100),
-    *cases("dnsk", 1000, 1000, 100),
-    Case("ceg/times/train", times, SIZE, training),
+    *cases("etas", 1000, SIZE, 100, marked=True),
+    *cases("power-etas", 1000, 1000, 100, marked=True),
+    *cases("dnsk", 500, 500, 100, marked=True),
     Case("ceg/text/train", lambda size: posts(size, sequences=size // LENGTH), 1000, training),
-    Case("ceg/images/train", images, 500, training),
+    Case("ceg/images/train", images, 200, training),
     Case("ceg/predict-next", trained, SIZE, lambda fit: fit.model.predict_next(fit.events)),
     Case("ceg/residuals", trained, SIZE, lambda fit: fit.model.residuals(fit.events)),
     Case("ceg/compare", times, SIZE, lambda events: ceg.compare(events, ["cvae", "hawkes"], epochs=1)),

@@ -62,7 +62,7 @@ def one_at_a_time(fit: Fitted, count: int = 20) -> None:
 CASES = [
     Case("summary/patterns", fitted, SIZE, lambda fit: fit.post.patterns),
     Case("summary/patterns-vanishing", vanishing, SIZE, lambda fit: fit.post.patterns),
-    Case("summary/coclustering", fitted, SIZE, lambda fit: fit.post.coclustering(range(200))),
+    Case("summary/coclustering", fitted, SIZE, lambda fit: fit.post.coclustering(range(100))),
     Case("summary/cascades", fitted, SIZE, lambda fit: fit.post.cascades()),
     Case("summary/return-curve", fitted, SIZE, lambda fit: fit.post.return_curve()),
     Case("summary/datatree", fitted, SIZE, lambda fit: fit.post.to_datatree()),

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 
-from benchmarks.suite import activity, commands, generator, interactions, reading, results
+from benchmarks.suite import activity, commands, generator, hawkes, interactions, reading, results
 from benchmarks.suite.cases import GROWTH
 from benchmarks.suite.usage import Usage
 
-_TABLES = (reading, activity, results, interactions, generator, commands)
+_TABLES = (reading, hawkes, activity, results, interactions, generator, commands)
 CASES = {case.name: case for area in _TABLES for case in area.CASES}
 AREAS = {case.name: area for area in _TABLES for case in area.CASES}
 
