@@ -19,10 +19,10 @@ from torch.distributions import kl_divergence
 
 from bnphawkes.core.arguments import as_count
 from ceg.encoders import LSTM, Encoder, State
-from ceg.gaps import GapLaw, Mixture
+from ceg.gaps import GapLaw, Mixture, log_wait
 from ceg.hazard import HazardDecoder, learn_knots
 from ceg.history import Condition, HistoryModel, Observed
-from ceg.marks import Context, Mark
+from ceg.marks import Mark
 from ceg.model import Draw
 from ceg.parts import perceptron
 from ceg.quick import QuickSampler
@@ -77,14 +77,12 @@ class CVAE(HistoryModel):
             z = pyro.sample("z", self.prior(condition)) if self.latent else condition.summary[:, :0]
             wait = self.decoder(condition, z, happened=observed.is_event)
             gap = pyro.sample("gap", wait.mask(observed.timed), obs=observed.gap)
-            features = self.mark_features(condition, gap)
+            context, embedded = self.mark_context(condition, gap, z), list(observed.embedded)
             for index, (mark, past) in enumerate(zip(self.marks, condition.pasts, strict=True)):
-                law = mark.decode(Context(features, z, gap, past)).mask(observed.present[index])
+                law = mark.decode(context.following(embedded[:index], past)).mask(observed.present[index])
                 value = pyro.sample(f"mark_{index}", law, obs=observed.values[index])
-                embedded = (
-                    observed.embedded[index] if value is observed.values[index] else mark.embed(value, past)
-                )
-                features = torch.cat([features, embedded], -1)
+                if value is not observed.values[index]:  # A handler had it drawn afresh.
+                    embedded[index] = mark.embed(value, past)
 
     def guide(self, condition: Condition, observed: Observed) -> None:
         """What z must have been, given the event."""
@@ -127,9 +125,9 @@ class CVAE(HistoryModel):
             trace = poutine.trace(poutine.replay(self.model, guided)).get_trace(condition, observed)
             weights.append(_log_density(trace) - _log_density(guided))
         joint = torch.stack(weights).logsumexp(0) - math.log(len(weights))
-        log_hazard, cumulative = self._marginal(condition).evaluate(observed.gap)
+        time = log_wait(self._marginal(condition), observed.gap, True)
         marked = torch.stack(observed.present).any(0)
-        return (joint - (log_hazard - cumulative) * observed.timed) * marked
+        return (joint - time * observed.timed) * marked
 
     def propose(self, condition: Condition, quiet: Tensor | None) -> tuple[Tensor, Tensor]:
         if quiet is None:

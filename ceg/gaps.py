@@ -25,6 +25,12 @@ class GapLaw(Protocol):
         ...
 
 
+def log_wait(law: GapLaw, lag: Tensor, happened: Tensor | bool) -> Tensor:
+    """The log density of an event at `lag` where one `happened`, and elsewhere the log survival."""
+    log_hazard, cumulative = law.evaluate(lag)
+    return log_hazard * happened - cumulative
+
+
 def place_knots(gaps: np.ndarray, longest: float, count: int) -> np.ndarray:
     """Knots from 0 to `longest`, spaced half by the gaps' quantiles and half by their logarithm."""
     levels = np.linspace(0.01, 1.0, 200)
@@ -62,8 +68,7 @@ class PiecewiseHazard(TorchDistribution):
         return self.log_hazard[..., 0] + rise.sum(-1), cumulative
 
     def log_prob(self, value: Tensor) -> Tensor:
-        log_hazard, cumulative = self.evaluate(value)
-        return log_hazard * self.happened - cumulative
+        return log_wait(self, value, self.happened)
 
     def invert(self, cumulative: Tensor) -> Tensor:
         """The lag at which Λ reaches `cumulative`."""

@@ -15,9 +15,10 @@ from bnphawkes.core.arguments import as_count
 from ceg.encoders import Encoder, State, as_encoder
 from ceg.gaps import GapLaw, MayEnd
 from ceg.marks import Context, Mark, Past
+from ceg.marks.chain import build_marks, draw_marks
 from ceg.model import Draw, EventModel
 from ceg.parts import perceptron
-from ceg.streams import Batch, Stream
+from ceg.streams import Batch, Stream, by_length
 from ceg.timing import MANY_SEQUENCES, Timing, decayed_counts, learn_timing
 
 
@@ -76,12 +77,8 @@ class HistoryModel(EventModel):
         self.timing = Timing(self.facts["timing"], self.unit)
         self.summary_width = self.hidden + self.timing.past_width
         features = self.summary_width + Timing.gap_width + self.timing.clock_width
-        self.event_width = Timing.gap_width
-        for mark in self.marks:
-            mark.build(features, self.latent)
-            features += mark.width
-            self.event_width += mark.width
-        self.mark_networks = nn.ModuleList(self.marks)
+        self.mark_networks = build_marks(self.marks, features, self.latent)
+        self.event_width = Timing.gap_width + sum(mark.width for mark in self.marks)
         self.lead_in = max([self.lead_in, *(mark.memory for mark in self.marks)])
         self.encoder.build(self.event_width, self.hidden)
         self.opening = nn.Parameter(torch.zeros(self.event_width))  # Read in place of an event at the start
@@ -102,10 +99,10 @@ class HistoryModel(EventModel):
         values, present, embedded = ([batch.flat(column) for column in each] for each in columns)
         return condition, Observed(gap, is_event, timed, values, present, embedded)
 
-    def mark_features(self, condition: Condition, gap: Tensor) -> Tensor:
+    def mark_context(self, condition: Condition, gap: Tensor, latent: Tensor) -> Context:
         """What the first mark is drawn from. Each later one also gets the embeddings of those before it."""
         clock = self.timing.of_clock(condition.time + gap, condition.origin)
-        return torch.cat([condition.summary, self.timing.of_gap(gap), clock], -1)
+        return Context(torch.cat([condition.summary, self.timing.of_gap(gap), clock], -1), latent, gap)
 
     def ending_logit(self, condition: Condition) -> Tensor:
         """The log odds that the sequence has no more events."""
@@ -130,7 +127,7 @@ class HistoryModel(EventModel):
             gap = gap.masked_fill((resumed.position == 0) & (quiet == 0), 0.0)
         draw, condition, state = self.advance(resumed, state, gap, latent)
         if self.facts["endings"] and quiet.any():  # A quiet is evidence of an ending, as in MayEnd.
-            batch = self._last_slots(stream)
+            batch = stream.batch(stream.last_pieces(self.reach))
             spent = self.gap_law(batch).evaluate(batch.flat(batch.gap))[1].repeat_interleave(copies)
             draw = draw._replace(ended=self.draw_ending(resumed, spent))
         yield draw
@@ -145,26 +142,16 @@ class HistoryModel(EventModel):
         self, condition: Condition, state: State, gap: Tensor, latent: Tensor
     ) -> tuple[Draw, Condition, State]:
         """Give the next event its marks, and read it with one step of the encoder."""
-        values, embedded = self._draw_marks(condition, gap, latent)
+        values, embedded = draw_marks(self.marks, self.mark_context(condition, gap, latent), condition.pasts)
         time = condition.time + gap
         hidden, state = self.encoder.step(torch.cat([self.timing.of_gap(gap), *embedded], -1), state)
         counts = condition.counts * (-gap[:, None] * self.timing.decays).exp() + 1.0
         pasts = [
-            _pushed(past, value, gap, mark.memory)
+            past and past.pushed(value, gap, mark.memory)
             for mark, past, value in zip(self.marks, condition.pasts, values, strict=True)
         ]
         after = self._summarise(hidden, counts, time, condition.origin, condition.position + 1, pasts)
         return Draw(time, values, self.draw_ending(condition)), after, state
-
-    def _draw_marks(self, condition: Condition, gap: Tensor, latent: Tensor) -> tuple[list, list]:
-        values: list[Tensor] = []
-        embedded: list[Tensor] = []
-        if self.marks:
-            features = self.mark_features(condition, gap)
-            for mark, past in zip(self.marks, condition.pasts, strict=True):
-                values.append(mark.draw(Context(torch.cat([features, *embedded], -1), latent, gap, past)))
-                embedded.append(mark.embed(values[-1], past))
-        return values, embedded
 
     def _inputs(self, batch: Batch) -> tuple[Tensor, list[Tensor]]:
         """What the encoder reads at each slot, which is the event before it, and each slot's own marks."""
@@ -173,7 +160,7 @@ class HistoryModel(EventModel):
             where = batch.present[index].nonzero(as_tuple=True)
             rows = batch.gap.new_zeros(*batch.gap.shape, mark.width)
             if len(where[0]):
-                past = _past(batch, index, where, mark.memory)
+                past = batch.past(index, where, mark.memory)
                 rows = rows.index_put(where, mark.embed(batch.values[index][where], past))
             embedded.append(rows)
         events = torch.cat([self.timing.of_gap(batch.gap), *embedded], -1)
@@ -182,7 +169,7 @@ class HistoryModel(EventModel):
     def _condition(self, batch: Batch, hidden: Tensor) -> Condition:
         columns = (batch.notes["counts"], batch.notes["began"], batch.origin, batch.position)
         counts, time, origin, position = map(batch.flat, columns)
-        pasts = [_past(batch, index, batch.where, mark.memory) for index, mark in enumerate(self.marks)]
+        pasts = [batch.past(index, batch.where, mark.memory) for index, mark in enumerate(self.marks)]
         return self._summarise(hidden, counts, time, origin, position, pasts)
 
     def _summarise(
@@ -191,47 +178,20 @@ class HistoryModel(EventModel):
         summary = torch.cat([hidden, *self.timing.of_past(counts, position, time, origin)], -1)
         return Condition(summary, counts, time, origin, position, pasts)
 
-    def _last_slots(self, stream: Stream) -> Batch:
-        last = stream.first[1:] - 1
-        read = np.maximum(stream.first[:-1], last - self.reach)
-        return stream.batch(np.stack([read, last, last + 1], 1))
-
     def _resume(self, stream: Stream, copies: int) -> tuple[Condition, State, Tensor]:
         """The condition and the encoder's state at each sequence's last slot, and the quiet spent there."""
-        batch = self._last_slots(stream)
-        inputs, lengths = self._inputs(batch)[0], batch.where[1].cpu().numpy()
+        batch = stream.batch(pieces := stream.last_pieces(self.reach))
+        inputs, lengths = self._inputs(batch)[0], pieces[:, 2] - pieces[:, 0]
         # A state is only given at the end of a row, so rows of each length are read by themselves.
-        groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
-        results = [self.encoder(inputs[rows, : lengths[rows[0]] + 1], None) for rows in groups]
+        groups = by_length(pieces)
+        results = [self.encoder(inputs[rows, : lengths[rows[0]]], None) for rows in groups]
         order = np.argsort(np.concatenate(groups))
         hidden = torch.cat([output[:, -1] for output, _ in results])[order]
         rows = np.repeat(np.arange(len(lengths)), copies)
         state = tuple(torch.cat(parts)[order[rows]] for parts in zip(*(s for _, s in results), strict=True))
         one = self._condition(batch, hidden)
-        pasts = [past and Past(*(column[rows] for column in past)) for past in one.pasts]
+        pasts = [past and past.rows(torch.as_tensor(rows)) for past in one.pasts]
         columns: list = [
             column[rows] for column in (one.summary, one.counts, one.time, one.origin, one.position)
         ]
         return Condition(*columns, pasts=pasts), state, batch.flat(batch.gap)[rows]  # type: ignore[misc]
-
-
-def _past(batch: Batch, index: int, where: tuple[Tensor, ...], memory: int) -> Past | None:
-    """The marks before the slots at `where`. The window shrinks to what the batch can fill."""
-    if not memory:
-        return None
-    rows, columns = where[0][:, None], where[1][:, None]
-    back = columns - 1 - torch.arange(max(1, min(memory, int(columns.max()))), device=columns.device)
-    earlier = back.clamp(min=0)
-    time = batch.time[rows, earlier]
-    present = batch.present[index][rows, earlier] & (back >= 0)
-    return Past(batch.values[index][rows, earlier], (time[:, :1] - time).float(), present)
-
-
-def _pushed(past: Past | None, value: Tensor, gap: Tensor, memory: int) -> Past | None:
-    if past is None:
-        return None
-    return Past(
-        torch.cat([value[:, None], past.value], 1)[:, :memory],
-        torch.constant_pad_nd(past.age + gap[:, None], (1, 0))[:, :memory],
-        torch.constant_pad_nd(past.present, (1, 0), True)[:, :memory],
-    )

@@ -16,8 +16,10 @@ from torch import Tensor, nn
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.errors import shown
 from ceg.encoders import Encoder
+from ceg.gaps import log_wait
 from ceg.history import Condition, HistoryModel, Observed
-from ceg.marks import Context, Mark, Vectors
+from ceg.marks import Mark, Vectors
+from ceg.marks.chain import score_marks
 from ceg.marks.smoothed import SmoothedVectors, as_smoothing
 from ceg.smoothing import Sampler, SmoothedGaps
 from ceg.streams import Batch, Stream
@@ -63,8 +65,7 @@ class KDE(HistoryModel):
 
     def loss(self, batch: Batch) -> Tensor:
         condition, observed = self.encode(batch)
-        log_hazard, cumulative = self._smoothed(condition).evaluate(observed.gap)
-        time = (log_hazard * observed.is_event - cumulative) * observed.timed
+        time = log_wait(self._smoothed(condition), observed.gap, observed.is_event) * observed.timed
         loss = -(time + self._marks_given_gap(condition, observed)).sum()
         if self.facts["endings"]:
             logit, ended = self.ending_logit(condition), (~observed.is_event).float()
@@ -90,9 +91,6 @@ class KDE(HistoryModel):
         return law.reflected() if self.reflect else law
 
     def _marks_given_gap(self, condition: Condition, observed: Observed) -> Tensor:
-        total, features = torch.zeros_like(observed.gap), self.mark_features(condition, observed.gap)
-        for index, (mark, past) in enumerate(zip(self.marks, condition.pasts, strict=True)):
-            law = mark.decode(Context(features, features[:, :0], observed.gap, past))
-            total = total + law.mask(observed.present[index]).log_prob(observed.values[index])
-            features = torch.cat([features, observed.embedded[index]], -1)
-        return total
+        context = self.mark_context(condition, observed.gap, condition.summary[:, :0])
+        seen = (observed.values, observed.present, observed.embedded)
+        return score_marks(self.marks, context, condition.pasts, *seen)

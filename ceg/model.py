@@ -11,7 +11,7 @@ from torch import Tensor
 
 from bnphawkes.core import Events, InputError
 from ceg.checks import as_events
-from ceg.gaps import GapLaw
+from ceg.gaps import GapLaw, log_wait
 from ceg.marks import Mark, default_marks
 from ceg.parts import Part
 from ceg.records import Record, arrange
@@ -88,9 +88,10 @@ class EventModel(Part):
 
     def loss(self, batch: Batch) -> Tensor:
         """What training minimises, summed over the batch: by default the negative log-likelihood."""
-        log_hazard, cumulative = self.gap_law(batch).evaluate(batch.flat(batch.gap))
-        time = (log_hazard * batch.flat(batch.is_event) - cumulative) * batch.flat(batch.timed)
-        return -time.sum() - (self.mark_log_density(batch).sum() if self.marks else 0.0)
+        time = log_wait(self.gap_law(batch), batch.flat(batch.gap), batch.flat(batch.is_event))
+        return -time[batch.flat(batch.timed)].sum() - (
+            self.mark_log_density(batch).sum() if self.marks else 0.0
+        )
 
     def statistics(self, batch: Batch) -> dict[str, Tensor]:
         """Sums over a validation batch, which training reports per event."""

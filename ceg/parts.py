@@ -7,7 +7,8 @@ facts alone. A saved file holds the settings, the facts and the weights, and loa
 
 from typing import Any, Self
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 
 class Part(nn.Module):
@@ -41,3 +42,10 @@ def perceptron(inputs: int, hidden: int, outputs: int, *, quiet: bool = False) -
         nn.init.zeros_(last.weight)
         nn.init.zeros_(last.bias)
     return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), last)
+
+
+def choose(weights: Tensor) -> Tensor:
+    """[N]: a column of each row, in proportion to `weights`. `multinomial` draws a number for every cell."""
+    running = weights.cumsum(-1)
+    level = (1.0 - torch.rand_like(running[:, -1:])) * running[:, -1:]
+    return torch.searchsorted(running, level)[:, 0]

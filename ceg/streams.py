@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from ceg.marks.base import Mark
+from ceg.marks.past import Archive, Past
 from ceg.records import Record
 
 
@@ -48,6 +49,7 @@ class Slots:
 class Batch(Slots):
     """Rows of consecutive slots. Padding repeats a row's last slot, so its values are valid."""
 
+    stream: "Stream"
     slot: Tensor  # [B, L] The place of each in the stream
 
     @cached_property
@@ -58,7 +60,25 @@ class Batch(Slots):
     def flat(self, column: Tensor) -> Tensor:
         """The scored slots of a column: [B, L, ...] to [N, ...]."""
         rows, columns = self.where
-        return column.flatten(0, 1).index_select(0, rows * column.shape[1] + columns)
+        return pick(column, rows * column.shape[1] + columns)
+
+    def earlier(self, where: tuple[Tensor, ...], memory: int) -> tuple[Tensor, Tensor]:
+        """[N, W]: the flat places of the events before the slots at `where`, and whether each exists.
+
+        The latest is first. The window shrinks to what the batch can fill.
+        """
+        rows, columns = where[0][:, None], where[1][:, None]
+        back = columns - 1 - torch.arange(max(1, min(memory, int(columns.max()))), device=columns.device)
+        return rows * self.gap.shape[1] + back.clamp(min=0), back >= 0
+
+    def past(self, mark: int, where: tuple[Tensor, ...], memory: int) -> Past | None:
+        """What the mark with this number, and this `memory`, sees from the slots at `where`."""
+        if not memory:
+            return None
+        index, exists = self.earlier(where, memory)
+        value, time, present = (pick(x, index) for x in (self.values[mark], self.time, self.present[mark]))
+        archive = self.stream.archive(mark, self.slot[where])
+        return Past(value, (time[:, :1] - time).float(), present & exists, archive)
 
 
 @dataclass(kw_only=True)
@@ -67,6 +87,23 @@ class Stream(Slots):
 
     record: Record
     first: np.ndarray  # [S + 1] Each sequence's first slot, and then the number of slots
+    _archived: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)
+
+    def archive(self, mark: int, slot: Tensor) -> Archive:
+        """All the values of the mark with this number that come before each `slot` in its sequence."""
+        if mark not in self._archived:
+            present, values = self.present[mark], self.values[mark]
+            # Marks that are missing go to the end, so there is always a row to point at.
+            order = (~present).to(torch.uint8).argsort(stable=True)
+            self._archived[mark] = values[order], present.cumsum(0) - present.long()
+        observed, before = self._archived[mark]
+        count = before[slot] - before[slot - self.position[slot]]
+        return Archive(observed, before[slot], count, observed.new_empty(0, len(slot), *observed.shape[1:]))
+
+    def last_pieces(self, reach: int) -> np.ndarray:
+        """For each sequence, the piece that scores its last slot alone."""
+        last = self.first[1:] - 1
+        return np.stack([np.maximum(self.first[:-1], last - reach), last, last + 1], 1)
 
     def pieces(self, wanted: np.ndarray, length: int, lead_in: int) -> np.ndarray:
         """Cut the `wanted` slots into runs. A row is (first slot read, first scored, one past the last)."""
@@ -84,7 +121,7 @@ class Stream(Slots):
         read, begin, stop = torch.as_tensor(pieces, device=self.gap.device).T[..., None]
         slot = read + torch.arange(int((pieces[:, 2] - pieces[:, 0]).max()), device=self.gap.device)
         inside = torch.minimum(slot, stop - 1)
-        batch = Batch(slot=inside, **self._columns_at(inside))
+        batch = Batch(stream=self, slot=inside, **self._columns_at(inside))
         batch.is_event &= slot < stop
         batch.scored = (begin <= slot) & (slot < stop)
         batch.present = [present & batch.is_event for present in batch.present]
@@ -96,6 +133,17 @@ class Stream(Slots):
         for group in np.split(pieces, np.flatnonzero(np.diff(before // size)) + 1):
             if len(group):
                 yield self.batch(group)
+
+
+def by_length(pieces: np.ndarray) -> list[np.ndarray]:
+    """The numbers of the pieces of each length."""
+    lengths = pieces[:, 2] - pieces[:, 0]
+    return [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
+
+
+def pick(column: Tensor, index: Tensor) -> Tensor:
+    """From a batch's column [B, L, ...], the slots at the flat places `index`."""
+    return column.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape)
 
 
 def make_stream(

@@ -4,7 +4,6 @@ A model's *state* is whatever it knows after an event. From the state come the i
 event, and that event's marks.
 """
 
-import math
 from collections.abc import Iterator
 from itertools import repeat
 from typing import Any
@@ -13,41 +12,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bnphawkes.core.thinning import Bound, next_time
-from ceg.gaps import TAIL
+from ceg.baselines.intensity import Intensity
+from ceg.baselines.thinning import next_lags
+from ceg.gaps import log_wait
 from ceg.model import Draw, EventModel
-from ceg.streams import Batch, Stream
-
-CANDIDATES = 3.0  # A bound is held for no longer than it takes to propose about this many.
-HALVINGS = 24
-ROUNDING = 1.001  # Bounds and intensities are both worked out in single precision.
-
-
-class Intensity:
-    """λ at a lag after the latest event, at N slots. With N = 1 it takes any number of lags."""
-
-    def log_rate(self, lag: Tensor) -> Tensor:
-        raise NotImplementedError
-
-    def integral(self, lag: Tensor) -> Tensor:
-        raise NotImplementedError
-
-    def ceiling(self, early: Tensor, late: Tensor) -> Tensor:
-        """A rate that λ stays under between two lags. This one holds if λ only rises, or only falls."""
-        return torch.maximum(self.log_rate(early), self.log_rate(late)).exp()
-
-    def evaluate(self, lag: Tensor) -> tuple[Tensor, Tensor]:
-        return self.log_rate(lag), self.integral(lag)
+from ceg.streams import Batch, Stream, by_length
 
 
 class Baseline(EventModel):
-    """A subclass gives `build`, `states`, `law` and `after`, and `marks_given` if it has marks."""
+    """A subclass gives `build`, `states`, `law` and `after`, and `marks_given` if it has marks.
+
+    A state is a tensor or a tuple of states, and each tensor has a row for each slot.
+    """
 
     def states(self, batch: Batch) -> Any:
         """The state at the scored slots."""
         raise NotImplementedError
 
     def law(self, state: Any) -> Intensity:
+        """The intensity from each slot's latest event until its next."""
         raise NotImplementedError
 
     def marks_given(self, state: Any, gap: Tensor, values: list[Tensor], present: list[Tensor]) -> Tensor:
@@ -55,7 +38,7 @@ class Baseline(EventModel):
         raise NotImplementedError
 
     def after(self, state: Any, gap: Tensor) -> tuple[list[Tensor], Any]:
-        """For one sequence: draw the marks of an event at this gap, and return them with the next state."""
+        """Draw the marks of an event at `gap` [N] in each row, and return them with the next state."""
         raise NotImplementedError
 
     def gap_law(self, batch: Batch) -> Intensity:
@@ -66,50 +49,57 @@ class Baseline(EventModel):
 
     def loss(self, batch: Batch) -> Tensor:
         state = self.states(batch)
-        log_rate, integral = self.law(state).evaluate(batch.flat(batch.gap))
-        time = (log_rate * batch.flat(batch.is_event) - integral)[batch.flat(batch.timed)]
-        return -time.sum() - (self._marks_in(batch, state).sum() if self.marks else 0.0)
+        time = log_wait(self.law(state), batch.flat(batch.gap), batch.flat(batch.is_event))
+        return -time[batch.flat(batch.timed)].sum() - (
+            self._marks_in(batch, state).sum() if self.marks else 0.0
+        )
 
     def draws(self, stream: Stream, copies: int, until: Tensor) -> Iterator[Draw]:
-        rng, runs = np.random.default_rng(int(torch.randint(2**62, ()))), []
-        for first, stop, ends in zip(stream.first, stream.first[1:], until.view(-1, copies), strict=False):
-            batch = stream.batch(np.array([[max(first, stop - 1 - self.reach), stop - 1, stop]]))
-            state = self.states(batch)
-            runs += [self._run(state, batch, end, rng) for end in ends.tolist()]
-        for events in zip(*runs, strict=True):
-            times, values = zip(*events, strict=True)
-            yield Draw(until.new_tensor(times), [torch.cat(column) for column in zip(*values, strict=True)])
+        rng, pieces = np.random.default_rng(int(torch.randint(2**62, ()))), stream.last_pieces(self.reach)
+        # A recurrent state is only given at the end of a row, so histories of each length run by themselves.
+        groups = by_length(pieces)
+        rows = [(group[:, None] * copies + np.arange(copies)).ravel() for group in groups]
+        runs = [
+            self._run(stream.batch(pieces[group]), copies, until[own], rng)
+            for group, own in zip(groups, rows, strict=True)
+        ]
+        order = torch.as_tensor(np.argsort(np.concatenate(rows)))
+        for parts in zip(*runs, strict=True):
+            values = zip(*(part.values for part in parts), strict=True)
+            yield Draw(torch.cat([part.time for part in parts])[order], [torch.cat(v)[order] for v in values])
 
     def _marks_in(self, batch: Batch, state: Any) -> Tensor:
         values, present = ([batch.flat(column) for column in each] for each in (batch.values, batch.present))
         return self.marks_given(state, batch.flat(batch.gap), values, present)
 
-    def _run(
-        self, state: Any, batch: Batch, until: float, rng: np.random.Generator
-    ) -> Iterator[tuple[float, list[Tensor]]]:
-        """One sequence's events after the last slot of `batch`, and then infinite times for ever."""
-        quiet = float(batch.gap[0, -1])
-        time = float(batch.time[0, -1]) - quiet
-        # As in training, the first event is what opens the window.
-        opens = self.facts["anchored"] and batch.position[0, -1] == 0 and quiet == 0.0
-        gap = 0.0 if opens else self._thin(state, quiet, until - time, rng)
-        while gap is not None:
-            values, state = self.after(state, batch.gap.new_tensor([gap]))
-            time += gap
-            yield time, values
-            gap = self._thin(state, 0.0, until - time, rng)
-        yield from repeat((math.inf, [torch.zeros_like(value[:, -1]) for value in batch.values]))
+    def _run(self, batch: Batch, copies: int, until: Tensor, rng: np.random.Generator) -> Iterator[Draw]:
+        """Events after the last slot of each row of `batch`. A sequence that is over has infinite times."""
+        source = torch.arange(len(batch.gap), device=until.device).repeat_interleave(copies)
+        state, quiet = _rows(self.states(batch), source), batch.gap[source, -1].double()
+        time, alive = batch.time[source, -1] - quiet, torch.arange(len(source), device=until.device)
+        over = Draw(torch.full_like(time, torch.inf), [torch.zeros_like(v[source, -1]) for v in batch.values])
+        gap = self._thin(state, quiet, until - time, rng)
+        if self.facts["anchored"]:  # As in training, the first event is what opens the window.
+            gap[(batch.position[source, -1] == 0) & (quiet == 0.0)] = 0.0
+        while (going := gap.isfinite()).any():
+            if not going.all():
+                state, (alive, time, gap) = _rows(state, going), _rows((alive, time, gap), going)
+            values, state = self.after(state, gap.float())
+            time = time + gap
+            values = [none.index_copy(0, alive, new) for none, new in zip(over.values, values, strict=True)]
+            yield Draw(over.time.index_copy(0, alive, time), values)
+            gap = self._thin(state, torch.zeros_like(time), until[alive] - time, rng)
+        yield from repeat(over)
 
-    def _thin(self, state: Any, quiet: float, longest: float, rng: np.random.Generator) -> float | None:
-        law, shares = self.law(state), 0.5 ** torch.arange(HALVINGS, device=self.device)
+    def _thin(self, state: Any, quiet: Tensor, longest: Tensor, rng: np.random.Generator) -> Tensor:
+        def law_of(rows: Tensor) -> Intensity:
+            return self.law(state if len(rows) == len(quiet) else _rows(state, rows))
 
-        def bound(lag: float) -> Bound:
-            early, spans = shares.new_tensor([lag]), (lag + 1.0) * shares
-            rates = law.ceiling(early, early + spans).expand(HALVINGS)
-            chosen = min(int((rates * spans > CANDIDATES).sum()), HALVINGS - 1)
-            return ROUNDING * float(rates[chosen]), lag + float(spans[chosen])
+        return next_lags(law_of, quiet, longest, rng)
 
-        def intensity(lag: float) -> float:
-            return float(law.log_rate(shares.new_tensor([lag])).exp())
 
-        return next_time(intensity, bound, quiet, max(quiet, min(longest, TAIL)), rng)
+def _rows(state: Any, index: Tensor) -> Any:
+    if isinstance(state, Tensor):
+        return state[index]
+    parts = [_rows(part, index) for part in state]
+    return state._make(parts) if hasattr(state, "_make") else tuple(parts)

@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from bnphawkes.core import Events
 from bnphawkes.core.arguments import as_choice
 from ceg.baselines.places import Places
-from ceg.marks.kernels import NEIGHBOURS, Background, KernelMixture
-from ceg.marks.vectors import MOST_CENTRES, SMALLEST_SCALE, blocks_of
+from ceg.marks.background import Background, learn_background
+from ceg.marks.mixture import draw_from_kernels
+from ceg.marks.points import SMALLEST_SCALE
 
 
 class Epicentres(Places):
@@ -31,34 +32,27 @@ class Epicentres(Places):
         self.facts = super().learn(events) | {
             "order": np.argsort([n == self.magnitude for n in names], kind="stable")
         }
-        points = self._ordered(events)
-        complete = np.flatnonzero(~points.isnan().any(-1).numpy())
-        kept = complete[:: math.ceil(len(complete) / MOST_CENTRES)]
-        centres = points[kept, : len(names) - (self.magnitude is not None)]
-        return self.facts | {
-            "centres": centres.numpy(),
-            "log_scales": Background.bandwidths(centres, SMALLEST_SCALE).numpy(),
-            "blocks": blocks_of(events)[kept],
-        }
+        places = self._ordered(events)[:, : len(names) - (self.magnitude is not None)]
+        return self.facts | learn_background(places, events)
 
     def encode(self, events: Events, training: bool) -> np.ndarray:
-        points, background = self._ordered(events), self._estimates()
-        blocks = (torch.tensor(blocks_of(events)), torch.tensor(self.facts["blocks"])) if training else None
-        return torch.cat([points, background(points[:, : background.centres.shape[1]], blocks)], 1).numpy()
+        points, background = self._ordered(events), Background(self.facts)
+        usual = background(points[:, : background.centres.shape[1]], events if training else None)
+        return torch.cat([points, usual], 1).numpy()
 
     def restore(self, values: np.ndarray) -> dict[str, Any]:
         return super().restore(values[:, np.argsort(self.facts["order"])])
 
     def build(self, features: int, latent: int) -> None:
         super().build(features, latent)
-        self.background, self.logits = self._estimates(), nn.Parameter(torch.zeros(len(NEIGHBOURS)))
+        self.background, self.logits = Background(self.facts), nn.Parameter(torch.zeros(Background.size))
         self.width = self.background.centres.shape[1]
         # Standardised magnitudes have mean 0, so this is also their mean excess over the smallest.
-        self.excess = max(-float(self.facts["low"][self.facts["order"][-1]]), SMALLEST_SCALE)
+        self.excess = max(-float(self.limits[0, self.facts["order"][-1]]), SMALLEST_SCALE)
 
     def magnitudes(self, value: Tensor) -> Tensor:
         """[..., 1] in standard units, or [..., 0]."""
-        return value[..., self.width : -len(NEIGHBOURS)]
+        return value[..., self.width : -Background.size]
 
     def log_magnitude(self, value: Tensor) -> Tensor:
         """[N], in standard units. The chance of a new smallest magnitude lies below the edge."""
@@ -67,23 +61,18 @@ class Epicentres(Places):
         return (shape - math.log(self.excess * (1.0 + margin))).sum(-1)
 
     def log_background(self, value: Tensor) -> Tensor:
-        usual = (self.logits.log_softmax(0) + value[:, -len(NEIGHBOURS) :]).logsumexp(-1)
+        usual = (self.logits.log_softmax(0) + value[:, -Background.size :]).logsumexp(-1)
         return usual + self.log_magnitude(value)
 
-    def draw_background(self) -> Tensor:
-        logits = torch.constant_pad_nd(self.logits[None], (1, 0), -torch.inf)
-        unused = logits.new_zeros(1, 1, self.width)
-        return self.completed(
-            KernelMixture(logits, unused, unused, self.background, 0.0).sample()[:, : self.width]
-        )
+    def draw_background(self, count: int) -> Tensor:
+        logits = self.logits.expand(count, -1)
+        return self.completed(draw_from_kernels(logits, [self.background.kernels(count)]))
 
     def completed(self, place: Tensor) -> Tensor:
-        """A generated value: this place, a fresh magnitude, and no estimates."""
-        magnitude = self.excess * (place.new_empty(1, int(self.magnitude is not None)).exponential_() - 1.0)
-        return torch.constant_pad_nd(torch.cat([place, magnitude], -1), (0, len(NEIGHBOURS)), torch.nan)
+        """Generated values: these places, fresh magnitudes, and no estimates."""
+        excess = place.new_empty(len(place), int(self.magnitude is not None)).exponential_()
+        magnitude = self.excess * (excess - 1.0)
+        return torch.constant_pad_nd(torch.cat([place, magnitude], -1), (0, Background.size), torch.nan)
 
     def _ordered(self, events: Events) -> Tensor:
         return torch.tensor(super().encode(events, False)[:, self.facts["order"]]).float()
-
-    def _estimates(self) -> Background:
-        return Background(torch.tensor(self.facts["centres"]), torch.tensor(self.facts["log_scales"]))

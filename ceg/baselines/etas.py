@@ -5,10 +5,10 @@ import math
 import torch
 from torch import Tensor, nn
 
-from bnphawkes.core import Events, InputError
+from bnphawkes.core import Events
 from ceg.baselines.hawkes import Hawkes
-from ceg.baselines.places import Places, floored
-from ceg.baselines.triggering import Parents
+from ceg.baselines.places import Places, floored, require_places
+from ceg.baselines.triggering import Parents, Traits
 from ceg.marks import Mark
 
 DRIFT = 0.02  # Kernels at short lags are narrow, so Adam must move their centre in small steps.
@@ -27,18 +27,15 @@ class ETAS(Hawkes):
         self.drift = nn.Parameter(torch.zeros(self.places.width))
 
     def log_offspring(self, value: Tensor, parents: Parents, lag: Tensor) -> Tensor:
-        centre, scale = self._normal(parents.place, lag)
-        terms = ((value[:, None] - centre) / scale).square() / 2 + (math.sqrt(2 * math.pi) * scale).log()
-        return -terms.sum(-1, keepdim=True)
+        root = (lag + 1e-12).sqrt()
+        offsets = (value[:, None] - self._shift() - parents.place).unbind(-1)
+        scales = [floored(spread * root) for spread in self.log_spread.exp()]
+        terms = ((x / scale).square() / 2 + scale.log() for x, scale in zip(offsets, scales, strict=True))
+        return -sum(terms, lag.new_tensor(len(scales) * math.log(2 * math.pi) / 2))
 
-    def draw_offspring(self, place: Tensor, traits: Tensor, lag: Tensor, component: int) -> Tensor:
-        return torch.normal(*self._normal(place, lag))
+    def draw_offspring(self, place: Tensor, traits: Traits, lag: Tensor) -> Tensor:
+        scale = floored(self.log_spread.exp() * (lag[:, None] + 1e-12).sqrt())
+        return torch.normal(place + self._shift(), scale)
 
-    def _normal(self, place: Tensor, lag: Tensor) -> tuple[Tensor, Tensor]:
-        scale = floored(self.log_spread + (lag[..., None] + 1e-12).log() / 2)
-        return place + DRIFT * self.log_spread.exp() * self.drift, scale
-
-
-def require_places(events: Events) -> None:
-    if events.features is None or events.features.ndim > 2:
-        raise InputError("ETAS needs places; read the events with features=, such as x and y")
+    def _shift(self) -> Tensor:
+        return DRIFT * self.log_spread.exp() * self.drift

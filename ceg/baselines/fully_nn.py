@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from ceg.baselines.base import Intensity
+from ceg.baselines.intensity import Intensity
 from ceg.baselines.recurrent import Memory, Recurrent
 
 
@@ -60,9 +60,8 @@ class Monotone(Intensity):
         model, facts = self.model, self.model.timing.facts
         inputs = torch.stack([1.0 / ((lag + facts["floor"]) * facts["gap_spread"]), 2.0 / (1.0 + lag)], -1)
         slope = (inputs @ model.of_lag.abs() * _tanh_slope(first)) @ model.second.weight.abs().T
-        return (slope * _tanh_slope(second)) @ model.last.weight.abs()[
-            0
-        ] * last.sigmoid() + model.log_base.exp()
+        slope = (slope * _tanh_slope(second)) @ model.last.weight.abs()[0]
+        return slope * last.sigmoid() + model.log_base.exp()
 
 
 def _tanh_slope(x: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from bnphawkes.core import Events
 from bnphawkes.core.kernels import Exponential
-from ceg.baselines.triggering import Triggering
+from ceg.baselines.triggering import Traits, Triggering
 from ceg.marks import Mark
 
 
@@ -30,10 +30,10 @@ class Hawkes(Triggering):
         """The fitted kernel, in the data's units."""
         return Exponential(self.log_decay.exp().item() / self.unit, self.log_weight.exp().item())
 
-    def rates(self, traits: Tensor, lag: Tensor) -> Tensor:
-        return (self.log_weight + self.log_decay + self._exponent(lag)).exp()[..., None]
+    def rates(self, traits: Traits, lag: Tensor) -> Tensor:
+        return (self.log_weight + self.log_decay + self._exponent(lag)).exp()
 
-    def mass(self, traits: Tensor, lag: Tensor) -> Tensor:
+    def mass(self, traits: Traits, lag: Tensor) -> Tensor:
         return self.log_weight.exp() * (1.0 - self._exponent(lag).exp())
 
     def _exponent(self, lag: Tensor) -> Tensor:

@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from ceg.baselines.base import Intensity
+from ceg.baselines.intensity import Intensity, Numerical, softened
 from ceg.baselines.recurrent import Memory, Recurrent
-from ceg.baselines.softplus import quadrature, softened
 from ceg.encoders import State
 
 
@@ -51,12 +50,9 @@ class NeuralHawkes(Recurrent):
 
 
 @dataclass(frozen=True)
-class Decaying(Intensity):
+class Decaying(Numerical):
     model: NeuralHawkes
     output: Tensor
-
-    def log_rate(self, lag: Tensor) -> Tensor:
-        return self._rate(lag).log()
 
     def ceiling(self, early: Tensor, late: Tensor) -> Tensor:
         """Each unit moves one way, so its share is largest at one end."""
@@ -64,9 +60,6 @@ class Decaying(Intensity):
         shares = (self.model.hidden_at(self.output, lag) * level.weight for lag in (early, late))
         return softened(torch.maximum(*shares).sum(-1) + level.bias, self.model.log_softness)
 
-    def integral(self, lag: Tensor) -> Tensor:
-        return quadrature(self._rate, lag, self.model.training)
-
-    def _rate(self, lag: Tensor) -> Tensor:
+    def rate(self, lag: Tensor) -> Tensor:
         level = self.model.level(self.model.hidden_at(self.output, lag))[..., 0]
         return softened(level, self.model.log_softness)

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ceg.baselines.triggering import Parents, Triggering
+from ceg.baselines.triggering import Parents, Traits, Triggering
 
 
 class Poisson(Triggering):
@@ -18,11 +18,14 @@ class Poisson(Triggering):
         self.log_base.data.zero_()
         self.log_base.register_hook(lambda gradient: 0.0 * gradient)
 
-    def rates(self, traits: Tensor, lag: Tensor) -> Tensor:
-        return 0.0 * lag[..., None]
+    def rates(self, traits: Traits, lag: Tensor) -> Tensor:
+        return 0.0 * lag
 
-    def mass(self, traits: Tensor, lag: Tensor) -> Tensor:
+    def mass(self, traits: Traits, lag: Tensor) -> Tensor:
         return 0.0 * lag
 
     def log_offspring(self, value: Tensor, parents: Parents, lag: Tensor) -> Tensor:
-        return self.places.log_background(value)[:, None, None]
+        return self.places.log_background(value)[:, None]
+
+    def draw_offspring(self, place: Tensor, traits: Traits, lag: Tensor) -> Tensor:
+        return self.places.draw_background(len(lag))

@@ -1,13 +1,14 @@
 """The strongest ETAS: power laws in time and space, over a kernel estimate of the background."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor, nn
 
 from bnphawkes.core import Events, InputError
 from ceg.baselines.epicentres import Epicentres
-from ceg.baselines.etas import require_places
-from ceg.baselines.places import Student, floored
-from ceg.baselines.triggering import Parents, Triggering
+from ceg.baselines.places import Student, floored, require_places
+from ceg.baselines.triggering import Parents, Traits, Triggering
 from ceg.gaps import exprel
 from ceg.marks import Mark
 
@@ -39,14 +40,14 @@ class PowerETAS(Triggering):
         self.gains = nn.Parameter(torch.zeros(2))  # α and γ
         self.student = Student(1.0)
 
-    def traits(self, time: Tensor, value: Tensor) -> Tensor:
-        return self.places.magnitudes(value)
+    def traits(self, time: Tensor, value: Tensor) -> Traits:
+        return () if self.magnitude is None else (self.places.magnitudes(value)[..., 0],)
 
-    def rates(self, traits: Tensor, lag: Tensor) -> Tensor:
+    def rates(self, traits: Traits, lag: Tensor) -> Tensor:
         log_lag = (lag + self.log_cutoff.exp()).log()
-        return (self._log_productivity(traits) - self._exponent() * log_lag).exp()[..., None]
+        return (self._log_productivity(traits) - self._exponent() * log_lag).exp()
 
-    def mass(self, traits: Tensor, lag: Tensor) -> Tensor:
+    def mass(self, traits: Traits, lag: Tensor) -> Tensor:
         """In a form that holds for any p, since a window of a month often has p ≤ 1."""
         rise, log_lag = 1.0 - self._exponent(), (lag / self.log_cutoff.exp()).log1p()
         return (
@@ -54,21 +55,29 @@ class PowerETAS(Triggering):
         )
 
     def log_offspring(self, value: Tensor, parents: Parents, lag: Tensor) -> Tensor:
-        offset = value[:, None, : self.places.width] - parents.place
-        near = self.student.log_density(offset, self._scale(parents.traits))
-        return (near + self.places.log_magnitude(value)[:, None])[..., None]
+        offsets = (value[:, None, : self.places.width] - parents.place).unbind(-1)
+        scales = self._scales(parents.traits)
+        squared = reduce(torch.add, ((x / scale).square() for x, scale in zip(offsets, scales, strict=True)))
+        return (
+            self.student.log_density(squared, scales.movedim(0, -1))
+            + self.places.log_magnitude(value)[:, None]
+        )
 
-    def draw_offspring(self, place: Tensor, traits: Tensor, lag: Tensor, component: int) -> Tensor:
-        return self.places.completed(place + self.student.draw(self._scale(traits)))
+    def draw_offspring(self, place: Tensor, traits: Traits, lag: Tensor) -> Tensor:
+        scale = self._scales(traits).movedim(0, -1).expand_as(place)
+        return self.places.completed(place + self.student.draw(scale))
 
     def _exponent(self) -> Tensor:
         return (GENTLE * self.log_exponent).exp()
 
-    def _log_productivity(self, traits: Tensor) -> Tensor:
+    def _log_productivity(self, traits: Traits) -> Tensor:
         return self.log_productivity + self._by_magnitude(traits, 0)
 
-    def _scale(self, traits: Tensor) -> Tensor:
-        return floored(self.log_spread + self._by_magnitude(traits, 1)[..., None])
+    def _scales(self, traits: Traits) -> Tensor:
+        """[D, ...]"""
+        return floored(
+            torch.stack([(spread + self._by_magnitude(traits, 1)).exp() for spread in self.log_spread])
+        )
 
-    def _by_magnitude(self, traits: Tensor, which: int) -> Tensor:
-        return GENTLE * self.gains[which] * (0.0 if self.magnitude is None else traits[..., 0])
+    def _by_magnitude(self, traits: Traits, which: int) -> Tensor:
+        return GENTLE * self.gains[which] * (traits[0] if traits else 0.0)

@@ -10,6 +10,7 @@ from bnphawkes.core.arguments import as_count
 from ceg.baselines.base import Baseline
 from ceg.encoders import LSTM, State
 from ceg.marks import Categories, Context, Mark
+from ceg.marks.chain import build_marks, draw_marks, score_marks
 from ceg.streams import Batch, Stream
 from ceg.timing import Timing, learn_timing
 
@@ -36,10 +37,8 @@ class Recurrent(Baseline):
 
     def build(self) -> None:
         self.timing, width = Timing(self.facts["timing"], self.unit), Timing.gap_width + 1
-        for mark in self.marks:
-            mark.build(self.hidden + width, 0)
-            width += mark.width
-        self.mark_networks = nn.ModuleList(self.marks)
+        self.mark_networks = build_marks(self.marks, self.hidden + width, 0)
+        width += sum(mark.width for mark in self.marks)
         self.opening = nn.Parameter(torch.zeros(width))  # Read in place of an event at the start
         self.build_network(width)
 
@@ -55,32 +54,29 @@ class Recurrent(Baseline):
         return output
 
     def states(self, batch: Batch) -> Memory:
-        embedded = [
-            mark.embed(value, None) * present[..., None]
-            for mark, value, present in zip(self.marks, batch.values, batch.present, strict=True)
-        ]
+        embedded = self._embedded(batch.values, batch.present)
         events = torch.cat([self._of_gap(batch.gap), *embedded], -1)[:, :-1]
         events = torch.cat([self.opening.expand(len(events), 1, -1), events], 1)
         output, carry = self.recur(events, torch.constant_pad_nd(batch.gap, (1, -1)), None)
         return Memory(batch.flat(output), carry)
 
     def marks_given(self, state: Memory, gap: Tensor, values: list[Tensor], present: list[Tensor]) -> Tensor:
-        total, features = torch.zeros_like(gap), self._features(state, gap)
-        for mark, value, known in zip(self.marks, values, present, strict=True):
-            total = total + mark.decode(Context(features, features[:, :0], gap, None)).log_prob(value) * known
-            features = torch.cat([features, mark.embed(value, None) * known[:, None]], -1)
-        return total
+        context, embedded = self._context(state, gap), self._embedded(values, present)
+        return score_marks(self.marks, context, [None] * len(values), values, present, embedded)
 
     def after(self, state: Memory, gap: Tensor) -> tuple[list[Tensor], Memory]:
-        values, features = [], self._features(state, gap)
-        for mark in self.marks:
-            values.append(mark.draw(Context(features, features[:, :0], gap, None)))
-            features = torch.cat([features, mark.embed(values[-1], None)], -1)
-        output, carry = self.recur(features[:, None, self.hidden :], gap[:, None], state.carry)
+        values, embedded = draw_marks(self.marks, self._context(state, gap), [None] * len(self.marks))
+        event = torch.cat([self._of_gap(gap), *embedded], -1)
+        output, carry = self.recur(event[:, None], gap[:, None], state.carry)
         return values, Memory(output[:, 0], carry)
 
-    def _features(self, state: Memory, gap: Tensor) -> Tensor:
-        return torch.cat([self.hidden_at(state.output, gap), self._of_gap(gap)], -1)
+    def _embedded(self, values: list[Tensor], present: list[Tensor]) -> list[Tensor]:
+        each = zip(self.marks, values, present, strict=True)
+        return [mark.embed(value, None) * known[..., None] for mark, value, known in each]
+
+    def _context(self, state: Memory, gap: Tensor) -> Context:
+        features = torch.cat([self.hidden_at(state.output, gap), self._of_gap(gap)], -1)
+        return Context(features, features[:, :0], gap)
 
     def _of_gap(self, gap: Tensor) -> Tensor:
         return torch.cat([self.timing.of_gap(gap), gap.clamp(max=LONG_GAP)[..., None] - 1.0], -1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ceg.baselines.base import Intensity
+from ceg.baselines.intensity import Intensity
 from ceg.baselines.recurrent import Memory, Recurrent
 from ceg.gaps import LOG_HAZARD_LIMIT, exprel
 

@@ -1,6 +1,6 @@
 """Models in which each event adds a kernel to the intensity.
 
-    λ(t, s) = μ background(s) + Σ_i Σ_r rate_r(i, t - t_i) offspring_r(s | i, t - t_i)
+    λ(t, s) = μ background(s) + Σ_i rate(i, t - t_i) offspring(s | i, t - t_i)
 
 Both spatial factors are densities over the whole plane, so the integral of λ is that of the rates.
 """
@@ -13,11 +13,15 @@ from torch import Tensor, nn
 
 from bnphawkes.core import Events
 from bnphawkes.core.arguments import as_count
-from ceg.baselines.base import Baseline, Intensity
+from ceg.baselines.base import Baseline
+from ceg.baselines.intensity import Intensity
 from ceg.baselines.places import Places
 from ceg.marks import Mark
+from ceg.parts import choose
 from ceg.schedule import Schedule
-from ceg.streams import Batch
+from ceg.streams import Batch, pick
+
+Traits = tuple[Tensor, ...]
 
 
 class Parents(NamedTuple):
@@ -27,7 +31,7 @@ class Parents(NamedTuple):
     exists: Tensor  # [N, W] False before the sequence began
     placed: Tensor  # [N, W] Offspring of an event whose place is missing fall as the background does.
     place: Tensor  # [N, W, D]
-    traits: Tensor  # [N, W, K] What the model's `traits` made of each
+    traits: Traits  # Each [N, W]: what the model's `traits` made of each
 
     def lags(self, lag: Tensor) -> Tensor:
         """From each parent to the moment `lag` after the latest."""
@@ -52,67 +56,62 @@ class Triggering(Baseline):
         for mark in self.marks:
             mark.build(0, 0)
 
-    def traits(self, time: Tensor, value: Tensor) -> Tensor:
-        """[..., K]: what the kernel needs to know of an event, worked out once for all its offspring."""
-        return value[..., :0]
+    def traits(self, time: Tensor, value: Tensor) -> Traits:
+        """What the kernel needs to know of events, worked out once. Each is shaped as `time` is."""
+        return ()
 
-    def rates(self, traits: Tensor, lag: Tensor) -> Tensor:
-        """[N, W, R]"""
+    def rates(self, traits: Traits, lag: Tensor) -> Tensor:
+        """[N, W]: what each parent adds to the intensity."""
         raise NotImplementedError
 
-    def mass(self, traits: Tensor, lag: Tensor) -> Tensor:
-        """[N, W]: the integral of the rates' sum from 0 to `lag`."""
+    def mass(self, traits: Traits, lag: Tensor) -> Tensor:
+        """[N, W]: the integral of the rates from 0 to `lag`."""
         raise NotImplementedError
 
-    def later_rates(self, traits: Tensor, lag: Tensor) -> Tensor:
+    def later_rates(self, traits: Traits, lag: Tensor) -> Tensor:
         """At least the `rates` at any later lag. These are right for a kernel that only falls."""
         return self.rates(traits, lag)
 
     def log_offspring(self, value: Tensor, parents: Parents, lag: Tensor) -> Tensor:
-        """[N, W, R], in standard units."""
+        """[N, W]: the log density of `value` as each parent's offspring, in standard units."""
         raise NotImplementedError
 
-    def draw_offspring(self, place: Tensor, traits: Tensor, lag: Tensor, component: int) -> Tensor:
-        """One value, [1, ...], of a parent whose `place` is [1, D]."""
+    def draw_offspring(self, place: Tensor, traits: Traits, lag: Tensor) -> Tensor:
+        """A value for each of N parents, whose `place` is [N, D]."""
         raise NotImplementedError
 
     def states(self, batch: Batch) -> Parents:
-        rows, columns = batch.where
-        reach = max(1, min(self.memory, int(columns.max())))
-        back = columns[:, None] - 1 - torch.arange(reach, device=columns.device)
-        index = (rows[:, None] * batch.gap.shape[1] + back.clamp(min=0)).flatten()
-
-        def earlier(column: Tensor) -> Tensor:
-            return column.flatten(0, 1).index_select(0, index).unflatten(0, back.shape)
-
+        index, exists = batch.earlier(batch.where, self.memory)
         value = batch.values[0] if self.marks else batch.gap[..., None][..., :0]
-        exists = back >= 0
-        placed = earlier(batch.present[0]) if self.marks else exists
-        time = earlier(batch.time.masked_fill(~batch.is_event, 0.0)) * (columns[:, None] > 0)
-        return Parents(
-            time, exists, placed, earlier(self._kept(value)), earlier(self.traits(batch.time, value))
-        )
+        placed = pick(batch.present[0], index) if self.marks else exists
+        time = pick(batch.time, index) * exists[:, :1]
+        traits = tuple(pick(trait, index) for trait in self.traits(batch.time, value))
+        # Coordinates lie apart in memory, since torch is slow along a short last axis.
+        place = pick(self._kept(value), index).permute(2, 0, 1).contiguous().permute(1, 2, 0)
+        return Parents(time, exists, placed, place, traits)
 
     def law(self, state: Parents) -> Intensity:
         return Excited(self, state)
 
     def marks_given(self, state: Parents, gap: Tensor, values: list[Tensor], present: list[Tensor]) -> Tensor:
         lag, usual = state.lags(gap), self.places.log_background(values[0])
-        rates = self.rates(state.traits, lag) * state.exists[..., None]
-        near = torch.where(
-            state.placed[..., None], self.log_offspring(values[0], state, lag), usual[:, None, None]
-        )
-        near = (near + (rates + 1e-30).log()).masked_fill(~state.exists[..., None], -1e30)
-        joint = torch.logaddexp(self.log_base + usual, near.logsumexp((1, 2)))
-        total = self.log_base.exp() + rates.sum((1, 2))
+        rates = self.rates(state.traits, lag) * state.exists
+        near = torch.where(state.placed, self.log_offspring(values[0], state, lag), usual[:, None])
+        near = (near + (rates + 1e-30).log()).masked_fill(~state.exists, -1e30)
+        joint = _log_sum(torch.cat([near, (self.log_base + usual)[:, None]], -1))
+        total = self.log_base.exp() + rates.sum(-1)
         return (joint - total.log() + self.places.log_jacobian) * present[0]
 
     def after(self, state: Parents, gap: Tensor) -> tuple[list[Tensor], Parents]:
-        value = self._draw_value(state, gap) if self.marks else gap.new_zeros(1, 0)
-        time, yes = state.time[:, 0] + gap, state.exists.new_ones(1)
-        latest = (time, yes, yes, self._kept(value), self.traits(time, value))
-        columns = (torch.cat([new[:, None], old], 1) for new, old in zip(latest, state, strict=True))
-        return [value] if self.marks else [], Parents(*(column[:, : self.memory] for column in columns))
+        value = self._draw_value(state, gap) if self.marks else gap.new_zeros(len(gap), 0)
+        time, yes = state.time[:, 0] + gap, state.exists.new_ones(len(gap))
+
+        def pushed(new: Tensor, old: Tensor) -> Tensor:
+            return torch.cat([new[:, None], old[:, : self.memory - 1]], 1)
+
+        traits = tuple(map(pushed, self.traits(time, value), state.traits))
+        columns = list(map(pushed, (time, yes, yes, self._kept(value)), state[:-1]))
+        return [value] if self.marks else [], Parents._make([*columns, traits])
 
     def _kept(self, value: Tensor) -> Tensor:
         """The columns that offspring are placed relative to."""
@@ -120,12 +119,13 @@ class Triggering(Baseline):
 
     def _draw_value(self, state: Parents, gap: Tensor) -> Tensor:
         lag = state.lags(gap)
-        rates = (self.rates(state.traits, lag) * state.exists[..., None])[0]
-        cause = int(torch.cat([rates.flatten(), self.log_base.exp()[None]]).multinomial(1))
-        parent, component = divmod(cause, rates.shape[1])
-        if parent == len(rates) or not state.placed[0, parent]:
-            return self.places.draw_background()
-        return self.draw_offspring(state.place[:, parent], state.traits[:, parent], lag[:, parent], component)
+        rates = self.rates(state.traits, lag) * state.exists
+        cause = choose(torch.cat([self.log_base.exp().expand(len(gap), 1), rates], -1))
+        parent = torch.arange(len(gap), device=gap.device), (cause - 1).clamp(min=0)
+        traits = tuple(trait[parent] for trait in state.traits)
+        offspring = self.draw_offspring(state.place[parent], traits, lag[parent])
+        triggered = (cause > 0) & state.placed[parent]
+        return torch.where(triggered[:, None], offspring, self.places.draw_background(len(gap)))
 
 
 @dataclass(frozen=True)
@@ -144,4 +144,10 @@ class Excited(Intensity):
         return self.model.log_base.exp() * lag + ((now - then) * self.parents.exists).sum(-1)
 
     def _total(self, rates: Tensor) -> Tensor:
-        return self.model.log_base.exp() + (rates.sum(-1) * self.parents.exists).sum(-1)
+        return self.model.log_base.exp() + (rates * self.parents.exists).sum(-1)
+
+
+def _log_sum(terms: Tensor) -> Tensor:
+    """`logsumexp` over the last axis, with a harmless floor that keeps out slow subnormal numbers."""
+    peak = terms.detach().amax(-1, keepdim=True)
+    return peak[..., 0] + (terms - peak).clamp(min=-40.0).exp().sum(-1).log()

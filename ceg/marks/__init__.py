@@ -1,19 +1,23 @@
 """Marks: what an event carries. A model holds a list of them, each drawn given those before it."""
 
 from bnphawkes.core import Events
-from ceg.marks.base import Context, Mark, Past
+from ceg.marks.base import Context, Mark
 from ceg.marks.categories import Categories
 from ceg.marks.images import Images
+from ceg.marks.past import Archive, Past
+from ceg.marks.points import Points
 from ceg.marks.smoothed import SmoothedVectors
 from ceg.marks.text import Text
 from ceg.marks.vectors import Vectors
 
 __all__ = [
+    "Archive",
     "Categories",
     "Context",
     "Images",
     "Mark",
     "Past",
+    "Points",
     "SmoothedVectors",
     "Text",
     "Vectors",

@@ -3,18 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from bnphawkes.core import Events
+from ceg.marks.past import Past
 from ceg.parts import Part
-
-
-class Past(NamedTuple):
-    """The marks of the W events before each of N slots, the latest first."""
-
-    value: Tensor  # [N, W, ...]
-    age: Tensor  # [N, W] The time from that event to the latest one, in mean gaps
-    present: Tensor  # [N, W] False before the sequence began, and where the mark was missing
 
 
 class Context(NamedTuple):
@@ -23,7 +17,11 @@ class Context(NamedTuple):
     features: Tensor  # [N, features] The history, the event's gap and clock, and its earlier marks
     latent: Tensor  # [N, latent]
     gap: Tensor  # [N] In mean gaps
-    past: Past | None  # None unless the mark has a memory
+    past: Past | None = None  # None unless the mark has a memory
+
+    def following(self, embedded: list[Tensor], past: Past | None) -> "Context":
+        """For a mark with this `past`, which comes after the marks that are `embedded`."""
+        return self._replace(features=torch.cat([self.features, *embedded], -1), past=past)
 
 
 class Mark(Part):

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.arguments import as_choice
-from ceg.marks.base import Context, Mark, Past
+from ceg.marks.base import Context, Mark
+from ceg.marks.past import Past
 from ceg.parts import perceptron
 
 HIDDEN = 64

@@ -14,7 +14,8 @@ from torch import Tensor, nn
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.arguments import as_count, as_number
-from ceg.marks.base import Context, Mark, Past
+from ceg.marks.base import Context, Mark
+from ceg.marks.past import Past
 from ceg.parts import perceptron
 
 EMBEDDING = 64

@@ -10,7 +10,9 @@ from torch import Tensor
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.arguments import as_count, as_number
-from ceg.marks.base import Context, Mark, Past
+from ceg.marks.base import Context
+from ceg.marks.past import Past
+from ceg.marks.points import Points
 from ceg.smoothing import Sampler, log_kernel
 
 
@@ -45,41 +47,23 @@ class SmoothedPoints(TorchDistribution):
         return (centre + self.scale[chosen] * torch.rand_like(centre).logit(1e-7)).detach()
 
 
-class SmoothedVectors(Mark):
+class SmoothedVectors(Points):
     """The events' `features`. The settings are those of `KDE`, with `bandwidth` in standard deviations.
 
     A generated value outside the training data's range is moved to its edge.
     """
-
-    role = "features"
 
     def __init__(self, samples: int = 32, neighbours: int = 4, bandwidth: float | None = None) -> None:
         super().__init__()
         self.samples, self.neighbours, self.bandwidth = as_smoothing(samples, neighbours, bandwidth)
 
     def learn(self, events: Events) -> dict[str, Any]:
-        points = np.asarray(events.features)
-        if points.ndim != 2:
-            raise InputError(f"SmoothedVectors needs features shaped [n, columns], not {points.shape}")
-        table = points[~np.isnan(points).any(axis=1)]
-        if not len(table):
-            raise InputError("no event has all of its features; read the events without the empty ones")
-        return {
-            "names": list(events.feature_names),
-            "mean": table.mean(axis=0),
-            "spread": np.where(np.ptp(table, axis=0) > 0.0, table.std(axis=0), 1.0),
-            "range": np.array([table.min(axis=0), table.max(axis=0)]),
-        }
-
-    def encode(self, events: Events, training: bool) -> np.ndarray:
-        return self._standard(events.features)
-
-    def restore(self, values: np.ndarray) -> dict[str, Any]:
-        points = np.clip(values * self.facts["spread"] + self.facts["mean"], *self.facts["range"])
-        return {"features": points, "feature_names": tuple(self.facts["names"])}
+        if len(shape := np.asarray(events.features).shape) != 2:
+            raise InputError(f"SmoothedVectors needs features shaped [n, columns], not {shape}")
+        return super().learn(events)
 
     def build(self, features: int, latent: int) -> None:
-        self.width = len(self.facts["mean"])
+        self.width = self.dimensions
         levels = torch.quasirandom.SobolEngine(self.width, scramble=True, seed=0).draw(self.samples)
         noise = torch.special.ndtri(levels.clamp(1e-3, 1 - 1e-3)).numpy()
         self.sampler = Sampler(features + latent, noise, noise, self.neighbours, self.bandwidth)
@@ -89,11 +73,8 @@ class SmoothedVectors(Mark):
 
     def decode(self, context: Context) -> SmoothedPoints:
         points = self.sampler(torch.cat([context.features, context.latent], -1))
-        return SmoothedPoints(points, self.sampler.bandwidths(points), -np.log(self.facts["spread"]).sum())
+        return SmoothedPoints(points, self.sampler.bandwidths(points), self.log_jacobian)
 
     def draw(self, context: Context) -> Tensor:
         point = self.decode(context).sample()
-        return point.clamp(*point.new_tensor(self._standard(self.facts["range"])))
-
-    def _standard(self, points: Any) -> np.ndarray:
-        return (points - self.facts["mean"]) / self.facts["spread"]
+        return point.clamp(*point.new_tensor(self.limits))

@@ -20,7 +20,8 @@ from bnphawkes.core.arguments import as_count
 from bnphawkes.core.errors import shown
 from bnphawkes.core.words import folded, spaced
 from ceg.checks import as_events
-from ceg.marks.base import Context, Mark, Past
+from ceg.marks.base import Context, Mark
+from ceg.marks.past import Past
 from ceg.parts import perceptron
 
 HIDDEN = 64

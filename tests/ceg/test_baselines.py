@@ -96,10 +96,8 @@ def test_places_integrate_to_one_and_are_drawn_from_their_density(name):
 
     stream = model.read(pairs([0.0]), np.random.default_rng(0))
     with torch.no_grad(), seeded(np.random.default_rng(0), model.device):
-        state = model.states(stream.batch(np.array([[0, 1, 2]])))
-        drawn = torch.cat(
-            [model.after(state, torch.tensor([gap / model.unit]).float())[0][0] for _ in range(600)]
-        )
+        state = model.states(stream.batch(np.tile([0, 1, 2], (6000, 1))))
+        drawn = model.after(state, torch.full((6000,), gap / model.unit))[0][0]
     levels = np.interp(model.places.restore(drawn.numpy())["features"][:, 0], edges[1:], mass.cumsum())
     assert chisquare(np.histogram(levels, 10, (0, max(1, mass.sum())))[0]).pvalue > ALARM
 
