@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 FREEDOM = torch.tensor(2.0)
+NEGLIGIBLE = 60.0  # Nats below the largest term. Smaller ones would be subnormal numbers, which are slow.
 
 
 def log_student(squared: Tensor, log_volume: Tensor, dimensions: int, freedom: Tensor = FREEDOM) -> Tensor:
@@ -38,7 +39,11 @@ def log_mean_kernel(squared: Tensor, log_scales: Tensor, dimensions: int) -> Ten
     `log_scales` is [K, C] or [K, 1]. A centre at an infinite distance does not count.
     """
     used = (squared < torch.inf).sum(-1, keepdim=True).clamp(min=1)
-    terms = log_student(squared[:, None] * (-2 * log_scales).exp(), dimensions * log_scales, dimensions)
-    peak = terms.amax(-1, keepdim=True).clamp(min=-1e30)
-    # The floor is far below rounding, and spares exp its slow path.
-    return peak[..., 0] + (terms.sub_(peak).clamp_(min=-60.0).exp_().sum(-1) / used).log()
+    half = (float(FREEDOM) + dimensions) / 2
+    # A term is base^-half, so the sum needs no logarithm, and is taken in place relative to its largest.
+    root = (log_scales * (dimensions / half)).exp()
+    base = torch.addcmul(root, squared[:, None], root * (-2 * log_scales).exp() / FREEDOM)
+    least = base.amin(-1, keepdim=True).clamp_(max=1e30)
+    total = base.div_(least).clamp_(max=math.exp(NEGLIGIBLE / half)).pow_(-half).sum(-1)
+    zero = squared.new_zeros(())
+    return log_student(zero, zero, dimensions) - half * least[..., 0].log() + (total / used).log()
