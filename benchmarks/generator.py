@@ -17,6 +17,8 @@ from scipy.spatial import KDTree
 from scipy.stats import ks_2samp
 
 import ceg
+from ceg.reproduction.data import california
+from ceg.reproduction.study import measures
 
 SEEDS = (0, 1, 2)
 
@@ -59,12 +61,8 @@ def synthetic(*names: str) -> None:
         process = ceg.datasets.PAPER_PROCESSES[name]
         train, test = process.simulate(1000, seed=0).split(0.1, by="sequence")
         model = fitted(train, 0)
-        ratio = model.score(test) - process.score(test)
-        log_intensity_ratio = ratio.time + model.residuals(test) - process.residuals(test)
-        errors = [np.abs(np.expm1(logs)).mean() for logs in (ratio.time, log_intensity_ratio)]
         print(f"  true {process.log_likelihood(test):.4f}")
-        print(f"  model less true {ratio.mean():.4f} ± {ratio.standard_error():.4f}")
-        print(f"  relative error of f {errors[0]:.4f}, of λ {errors[1]:.4f}")
+        print(pd.Series(measures(model, test, process)).round(4).to_string())
         for seed in SEEDS:  # With 1,000 a side, chance alone gives distances of about 0.04.
             real = process.simulate(1000, seed=seed + 1)
             print_distances("generated and true", model.generate(1000, seed=seed), real)
@@ -72,11 +70,7 @@ def synthetic(*names: str) -> None:
 
 
 def earthquakes(path: str) -> None:
-    table = pd.read_csv(path)
-    train, test = (
-        ceg.read_events(rows, time="t", sequence="sequence", features=["s1", "s2"], start=0, end=30)
-        for _, rows in table.groupby(table["sequence"] % 10 == 9)
-    )
+    train, test = california(path)
     print_distances("training and held out", train, test)
     for seed in SEEDS:
         model = fitted(train, seed)

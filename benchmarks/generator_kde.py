@@ -9,20 +9,16 @@ import numpy as np
 from scipy.stats import ks_2samp
 
 import ceg
+from ceg.reproduction.study import FIXED_BANDWIDTH, measures
 
 SETS = ceg.datasets.PAPER_PROCESSES | {"3-d": ceg.datasets.RandomGenerator()}
-FIXED = 0.2
 LEARNERS = {
     "kde": ceg.KDE(),
     "cvae": ceg.CVAE(),
     "no-reflection": ceg.KDE(reflect=False),
-    "fixed": ceg.KDE(bandwidth=FIXED),
-    "plain": ceg.KDE(bandwidth=FIXED, reflect=False),
+    "fixed": ceg.KDE(bandwidth=FIXED_BANDWIDTH),
+    "plain": ceg.KDE(bandwidth=FIXED_BANDWIDTH, reflect=False),
 }
-
-
-def relative_error(log_ratio: np.ndarray) -> float:
-    return float(np.abs(np.expm1(log_ratio)).mean())
 
 
 def counts(events: ceg.Events) -> np.ndarray:
@@ -34,16 +30,7 @@ def report(name: str, learner: str, n_sequences: int, seed: int, **settings: flo
     events = truth.simulate(n_sequences, seed=seed)
     train, test = events.split(0.1, by="sequence")
     model = ceg.fit(train, LEARNERS[learner], seed=seed, **settings)
-    gap = model.score(test) - truth.score(test)
-    figures = [
-        f"truth {truth.log_likelihood(test):.4f}",
-        f"model - truth {gap.mean():.4f} ± {gap.standard_error():.4f}",
-        f"time {gap.mean('time'):.4f}, marks {gap.mean('marks'):.4f}",
-        f"error of f {relative_error(gap.time + gap.marks):.3f}",
-    ]
-    if name != "3-d":
-        log_ratio = gap.time + model.residuals(test) - truth.residuals(test)
-        figures.append(f"of λ {relative_error(log_ratio):.3f}")
+    figures = [f"{label} {value:.4f}" for label, value in measures(model, test, truth).items()]
     distance = ks_2samp(counts(model.generate(n_sequences, seed=seed)), counts(events)).statistic
     figures += [
         f"KS of counts {distance:.3f}",

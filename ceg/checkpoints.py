@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,9 +12,7 @@ from bnphawkes.core.checkpoints import CheckpointFile, digest, digest_events
 from ceg.model import EventModel
 from ceg.schedule import Schedule
 from ceg.storage import KIND, packed, saved_log
-
-if TYPE_CHECKING:
-    from ceg.training import Trainer
+from ceg.trainer import Trainer
 
 
 class Checkpoint:
@@ -44,7 +42,7 @@ class Checkpoint:
         }
         self.resumes = self.file.resumes(self.run)
 
-    def write(self, trainer: "Trainer") -> None:
+    def write(self, trainer: Trainer) -> None:
         if trainer.standing.best == -np.inf:  # Nothing is worth keeping, and other settings are needed.
             return
         model, optimiser = trainer.model, trainer.optimiser.state_dict()
@@ -70,7 +68,7 @@ class Checkpoint:
         meta = {"model": packed(model, arrays), "run": self.run, "training": training}
         self.file.write(meta, arrays)
 
-    def restore(self, trainer: "Trainer") -> None:
+    def restore(self, trainer: Trainer) -> None:
         """Put a new trainer where the saved one stood."""
         try:
             self._restore(trainer, self.file.meta["training"])
@@ -80,7 +78,7 @@ class Checkpoint:
             ) from None
 
     @torch.no_grad()
-    def _restore(self, trainer: "Trainer", training: dict[str, Any]) -> None:
+    def _restore(self, trainer: Trainer, training: dict[str, Any]) -> None:
         model, optimiser = trainer.model, trainer.optimiser.state_dict()
         model.facts["log"][:] = saved_log(self.file.meta["model"], self.file.arrays)
         model.load_state_dict(self._tensors("moving"))

@@ -46,6 +46,7 @@ def compare(
     train, test = _split(events, holdout, test, as_count(seed, "seed", 0))
     history = train if _continues(train, test) else None
     scores, facts = {}, {}
+    joint: list[str] = []  # Those whose score of the time includes the user
     for name, entry in entries.items():
         started = time.perf_counter()
         model = entry if _is_fitted(entry) else _fitted(entry, train, seed, options)
@@ -53,9 +54,18 @@ def compare(
             scores[name] = _by_event(model.score(test, history=history, seed=seed))
             marks = ", ".join(sorted(mark.role for mark in model.marks))
         else:
-            scores[name], marks = _posterior_scores(name, model, train, test), ""
+            scores[name] = _posterior_scores(name, model, train, test)
+            marks = "user" if "user" in model.events.roles else ""
+            joint += [name] if marks else []
         facts[name] = {"marks": marks, "seconds": time.perf_counter() - started}
-    return _table(scores, pd.DataFrame.from_dict(facts, orient="index"), test)
+        if joint and (others := [other for other in facts if facts[other]["marks"] != "user"]):
+            raise InputError(
+                f"{shown(joint[0])} scores who acts together with when, so {shown(others[0])} must score "
+                "the user and no other mark; or read the events without user="
+            )
+    table = _table(scores, pd.DataFrame.from_dict(facts, orient="index"), test)
+    table.loc[joint, ["time_score", "mark_score"]] = np.nan
+    return table
 
 
 def fit_fully(events: Events, learner: str | EventModel, **options: Any) -> EventModel:
@@ -116,15 +126,15 @@ def _by_event(score: Score) -> Scores:
 
 
 def _posterior_scores(name: str, post: Any, train: Events, test: Events) -> Scores:
-    """Frozen, as the others are. Its marks are left out, since it has vocabularies of its own."""
+    """Of the time and any user, frozen as the others are. Its marks have vocabularies of their own."""
     if not _is_fitted(post):
         raise InputError(
             f"the function for {shown(name)} returned a {type(post).__name__}, not a fitted model"
         )
     if not np.array_equal(np.sort(post.events.time), np.sort(train.time)):
         raise InputError(f"{shown(name)} was not fitted to the training events, so it cannot be compared")
-    if {"user", "sender"} & set(post.events.roles):
-        raise InputError(f"{shown(name)} scores who acts together with when; fit it to events without users")
+    if "sender" in post.events.roles:
+        raise InputError(f"{shown(name)} models interactions; compare such models with bnphawkes.compare")
     parts = post.score_parts(test, frozen=True)
     return Scores(parts.time, np.zeros(len(test)), parts.sampler_error)
 

@@ -9,8 +9,8 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.core.arguments import as_generator
 from bnphawkes.core.columns import name_of
 from bnphawkes.core.errors import shown
+from bnphawkes.core.seeding import seeded_torch
 from bnphawkes.core.times import Times, times_like
-from ceg.checks import seeded
 from ceg.model import EventModel
 
 
@@ -38,7 +38,7 @@ def curves(
     slot = stream.first[code] + position
     law = model.gap_law_with_endings if ends else model.gap_law
     log_hazard, cumulative = np.empty((2, len(grid)))
-    with torch.no_grad(), seeded(rng, model.device):
+    with torch.no_grad(), seeded_torch(rng, model.device):
         for piece in stream.pieces(np.isin(np.arange(len(stream.gap)), slot), model.reach, model.reach):
             for points in _blocks(np.flatnonzero((piece[1] <= slot) & (slot < piece[2]))):
                 batch = stream.batch(piece[None])

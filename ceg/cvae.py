@@ -91,6 +91,7 @@ class CVAE(HistoryModel):
                 pyro.sample("z", self.posterior(condition, observed))
 
     def prior(self, condition: Condition) -> dist.Independent:
+        """What z is likely to be, given the history alone."""
         return _gaussian(self.prior_net(condition.summary))
 
     def posterior(self, condition: Condition, observed: Observed) -> dist.Independent:

@@ -12,8 +12,9 @@ import numpy as np
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.arguments import as_choice, as_generator
 from bnphawkes.core.errors import shown, suggestion
+from bnphawkes.core.seeding import seeded_torch
 from ceg.checkpoints import Checkpoint
-from ceg.checks import as_device, as_events, seeded
+from ceg.checks import as_device, as_events
 from ceg.model import EventModel, describe_features
 from ceg.records import Record, arrange
 from ceg.schedule import Schedule
@@ -61,7 +62,7 @@ def fit(
     if checkpoint is not None:
         kept = Checkpoint(checkpoint, model, as_events(events, "events"), schedule, seed, device)
         rng = as_generator(kept.seed)
-    with seeded(rng, device):
+    with seeded_torch(rng, device):
         stream = prepare(model, arrange(as_events(events, "events"), rng), device)
         train(model, stream, schedule, rng, progress, kept, callback)
     return model.eval()

@@ -12,8 +12,8 @@ import torch
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.arguments import as_count, as_generator, as_number
+from bnphawkes.core.seeding import seeded_torch
 from bnphawkes.core.times import Times, times_like
-from ceg.checks import seeded
 from ceg.model import Draw, EventModel
 from ceg.records import Record
 from ceg.streams import Stream
@@ -48,7 +48,7 @@ def generate(
     end = begin + (np.inf if horizon is None else _length(horizon, model.facts["dated"]))
     until = torch.as_tensor((end - origin) / model.unit, device=model.device)
     never = NEVER * model.facts["longest_window"] / model.unit if horizon is None else np.inf
-    with torch.inference_mode(), seeded(rng, model.device):
+    with torch.inference_mode(), seeded_torch(rng, model.device):
         draws = model.draws(stream, copies, until)
         time, kept, values = _collect(draws, until, never, count, ends, limit)
     sequence, step = np.nonzero(kept.T)

@@ -47,6 +47,8 @@ class Observed:
 
 
 class HistoryModel(EventModel):
+    """A subclass gives `propose`, `gap_law` and `mark_log_density`."""
+
     def __init__(
         self, marks: Mark | Sequence[Mark] | None = None, encoder: str | Encoder = "lstm", hidden: int = 32
     ) -> None:
@@ -134,6 +136,7 @@ class HistoryModel(EventModel):
         yield from self.carry_on(condition, state)
 
     def carry_on(self, condition: Condition, state: State) -> Iterator[Draw]:
+        """Endless next events, each following the last with no quiet between."""
         while True:
             draw, condition, state = self.advance(condition, state, *self.propose(condition, None))
             yield draw

@@ -101,14 +101,17 @@ class EventModel(Part):
 
     @property
     def unit(self) -> float:
+        """The mean gap of the training events, in the data's own unit of time."""
         return self.facts["unit"]
 
     @property
     def marks(self) -> list[Mark]:
+        """The fitted marks, in the order in which they are drawn."""
         return self.facts["marks"]
 
     @property
     def device(self) -> torch.device:
+        """Where the weights are."""
         return next(self.parameters(), torch.zeros(0)).device
 
     @property
@@ -124,6 +127,7 @@ class EventModel(Part):
         return self.stream_of(arrange(events, rng, self.facts["resolution"], history))
 
     def stream_of(self, record: Record) -> Stream:
+        """Events that are already in order, as this model's tensors."""
         stream = make_stream(record, self.marks, self.unit, self.device)
         stream.notes = self.annotate(stream)
         return stream
@@ -220,6 +224,7 @@ class EventModel(Part):
         save(self, path)
 
     def require_fitted(self) -> None:
+        """Raise an `InputError` unless `ceg.fit` or `ceg.load` gave this model."""
         if not self.facts:
             raise InputError("this model has not been fitted; use the one that ceg.fit returns")
 

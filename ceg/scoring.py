@@ -10,7 +10,7 @@ import torch
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.arguments import as_choice, as_generator
-from ceg.checks import seeded
+from bnphawkes.core.seeding import seeded_torch
 from ceg.model import EventModel
 from ceg.streams import Batch, Stream
 from ceg.timing import MANY_SEQUENCES
@@ -81,7 +81,7 @@ def score(model: EventModel, events: Events, history: Events | None, protocol: s
             "there is no event to score; a sequence's first is scored only if start= is before it"
         )
     time, marks = np.full((2, len(stream.gap)), np.nan)
-    with torch.no_grad(), seeded(rng, model.device):
+    with torch.no_grad(), seeded_torch(rng, model.device):
         for batch, slots in scored_batches(model, stream):
             log_hazard, spent = _hazards(model, batch)
             time[slots] = (
@@ -101,7 +101,7 @@ def residuals(model: EventModel, events: Events, history: Events | None, seed: i
     rng = as_generator(seed)
     stream = model.read(events, rng, history)
     spent = np.full(len(stream.gap), np.nan)
-    with torch.no_grad(), seeded(rng, model.device):
+    with torch.no_grad(), seeded_torch(rng, model.device):
         for batch, slots in scored_batches(model, stream):
             spent[slots] = _hazards(model, batch)[1]
     return _by_row(stream, spent)

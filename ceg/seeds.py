@@ -1,6 +1,5 @@
 """`fit_seeds`: one fit for each of several seeds, here or on a cluster."""
 
-import threading
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -11,9 +10,6 @@ from bnphawkes.core.errors import shown
 from ceg.checks import as_events
 from ceg.fitting import fit
 from ceg.model import EventModel
-
-# Torch has one random state for a whole process, and a cluster's worker may have many threads.
-_TURN = threading.Lock()
 
 
 def fit_seeds(
@@ -38,11 +34,7 @@ def fit_seeds(
         return models
     from bnphawkes.core.cluster import on_cluster
 
-    jobs = [partial(_fit_in_turn, events, seed, settings | {"progress": False}) for seed in listed]
+    settings["progress"] = False
+    jobs = [partial(fit, events, seed=seed, **settings) for seed in listed]
     models = dict(on_cluster(jobs, scheduler))
     return {seed: models[index] for index, seed in enumerate(listed)}
-
-
-def _fit_in_turn(events: Events, seed: int, settings: dict[str, Any]) -> EventModel:
-    with _TURN:
-        return fit(events, seed=seed, **settings)

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from bnphawkes.core import InputError
-from bnphawkes.core.arguments import as_generator
 from bnphawkes.core.errors import shown
 from bnphawkes.core.saving import read_archive, write_archive
-from ceg.checks import as_device, seeded
+from bnphawkes.core.seeding import seeded_torch
+from ceg.checks import as_device
 from ceg.model import EventModel
 from ceg.parts import Part
 
@@ -31,7 +31,7 @@ def load(path: str | os.PathLike[str], device: Any = "cpu", classes: Sequence[ty
     meta, arrays = read_archive(path, KIND)
     weights = {name.removeprefix("weights/"): arrays[name] for name in arrays if name.startswith("weights/")}
     try:
-        with seeded(as_generator(0), device):
+        with seeded_torch(0, device):
             model = unpacked(meta["model"], arrays, classes)
             model.build()
         model.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})

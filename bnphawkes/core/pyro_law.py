@@ -2,15 +2,13 @@
 
 import inspect
 import math
-import threading
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bnphawkes.core.errors import InputError, one_line, shown
-
-_GLOBAL_GENERATOR = threading.Lock()
+from bnphawkes.core.seeding import seeded_torch
 
 
 def typed_decimal(scalar: Any) -> Any:
@@ -82,7 +80,7 @@ class PyroLaw:
         return self.dist.log_prob(point).item()
 
     def draw(self, rng: np.random.Generator) -> float:
-        return self._sample(seed=int(rng.integers(2**63)), size=1)[0]
+        return self._sample(seed=rng, size=1)[0]
 
     def to_pyro(self) -> Any:
         return self.dist
@@ -95,12 +93,8 @@ class PyroLaw:
             )
         return {"law": "Pyro", "name": self.name, "arguments": dict(self.arguments)}
 
-    def _sample(self, seed: int, size: int) -> list[float]:
-        import torch
-
-        # Torch distributions take no generator, so borrow the global one and put it back.
-        with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+    def _sample(self, seed: int | np.random.Generator, size: int) -> list[float]:
+        with seeded_torch(seed):
             return self.dist.sample((size,)).tolist()
 
 

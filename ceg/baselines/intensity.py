@@ -1,5 +1,7 @@
 """The intensity between one event and the next, with its integral and a bound for thinning."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -32,7 +34,7 @@ class Intensity:
 class Numerical(Intensity):
     """An intensity whose integral has no closed form. A subclass gives `rate`, and holds its `model`."""
 
-    model: nn.Module
+    model: Any  # Its `training` says which rule to use.
 
     def rate(self, lag: Tensor) -> Tensor:
         """λ(lag)"""

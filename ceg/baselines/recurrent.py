@@ -43,6 +43,7 @@ class Recurrent(Baseline):
         self.build_network(width)
 
     def build_network(self, inputs: int) -> None:
+        """Make the layers that `recur` uses, for events of this width."""
         self.encoder = LSTM()
         self.encoder.build(inputs, self.hidden)
 
@@ -51,6 +52,7 @@ class Recurrent(Baseline):
         return self.encoder(events, carry)
 
     def hidden_at(self, output: Tensor, lag: Tensor) -> Tensor:
+        """[N, hidden]: what marks are drawn from, a time `lag` after the event that gave `output`."""
         return output
 
     def states(self, batch: Batch) -> Memory:

@@ -26,9 +26,11 @@ class Process:
             as_number(value, name)
 
     def rate(self, state: float, lag: float) -> float:
+        """λ at `lag` after the event that left this `state`."""
         raise NotImplementedError
 
     def integral(self, state: float, lag: float) -> float:
+        """The integral of `rate` from 0 to `lag`."""
         raise NotImplementedError
 
     def jump(self, state: float, lag: float) -> float:
@@ -57,6 +59,7 @@ class Process:
     def simulate(
         self, n_sequences: int = 1000, *, horizon: float | None = None, seed: int | None = None
     ) -> Events:
+        """Independent sequences from time 0 to `horizon`, by default the process's own."""
         length = as_number(vars(self)["horizon"] if horizon is None else horizon, "horizon")
         rng, names = as_generator(seed), np.arange(as_count(n_sequences, "n_sequences"))
         times = [self.times(length, rng) for _ in names]
@@ -80,6 +83,7 @@ class Process:
         return self.score(events).mean()
 
     def residuals(self, events: Events) -> np.ndarray:
+        """The rescaled gap before each row, which is unit exponential."""
         spent = np.empty(len(events))
         for _, row, state, lag in self._waits(events):
             if row is not None:

@@ -29,6 +29,7 @@ class RandomGenerator:
         self.writing = rng.normal(0.0, 1.0 / math.sqrt(HIDDEN), (HIDDEN, 4, 3))
 
     def simulate(self, n_sequences: int = 1000, *, seed: int | None = None) -> Events:
+        """Independent sequences from time 0 to the horizon, with the features x and y."""
         rng, count = as_generator(seed), as_count(n_sequences, "n_sequences")
         state, now, steps = np.zeros((count, HIDDEN)), np.zeros(count), []
         while now.min() <= self.horizon:
@@ -53,6 +54,7 @@ class RandomGenerator:
         return self._replay(events)[0]
 
     def residuals(self, events: Events) -> np.ndarray:
+        """The rescaled gap before each row, which is unit exponential."""
         return self._replay(events)[1]
 
     def _replay(self, events: Events) -> tuple[Score, np.ndarray]:

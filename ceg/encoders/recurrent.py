@@ -7,6 +7,8 @@ from ceg.encoders.base import Encoder, State
 
 
 class LSTM(Encoder):
+    """One LSTM layer. Its state is the output and the cell."""
+
     def build(self, inputs: int, hidden: int) -> None:
         self.layer = nn.LSTM(inputs, hidden, batch_first=True)
 
@@ -20,6 +22,8 @@ class LSTM(Encoder):
 
 
 class GRU(Encoder):
+    """One GRU layer. Its state is its output."""
+
     def build(self, inputs: int, hidden: int) -> None:
         self.layer = nn.GRU(inputs, hidden, batch_first=True)
 

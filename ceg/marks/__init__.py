@@ -5,7 +5,6 @@ from ceg.marks.base import Context, Mark
 from ceg.marks.categories import Categories
 from ceg.marks.images import Images
 from ceg.marks.past import Archive, Past
-from ceg.marks.points import Points
 from ceg.marks.smoothed import SmoothedVectors
 from ceg.marks.text import Text
 from ceg.marks.vectors import Vectors
@@ -17,7 +16,6 @@ __all__ = [
     "Images",
     "Mark",
     "Past",
-    "Points",
     "SmoothedVectors",
     "Text",
     "Vectors",

@@ -26,7 +26,7 @@ class Estimates(NamedTuple):
 
     def kernels(self, dimensions: int) -> list[tuple[Tensor, Tensor]]:
         recalled = [self.recall.kernels(self.archive, dimensions)] if self.recall.size else []
-        return [self.background.kernels(len(self.archive.count)), *recalled]
+        return [self.background.kernels(len(self.archive.length)), *recalled]
 
 
 class KernelMixture(TorchDistribution):

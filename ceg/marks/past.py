@@ -11,12 +11,12 @@ class Archive(NamedTuple):
 
     observed: Tensor  # [M, ...] Of all sequences, end to end
     stop: Tensor  # [N] One past the latest of those that each slot has seen
-    count: Tensor  # [N] How many marks came before, observed or drawn
+    length: Tensor  # [N] How many marks came before, observed or drawn
     drawn: Tensor  # [room, N, ...] What was generated since, in the first `steps` rows
     steps: int = 0
 
     def at(self, back: Tensor) -> Tensor:
-        """[N, K, ...]: the marks `back` [N, K] before the latest. Beyond `count` they are arbitrary."""
+        """[N, K, ...]: the marks `back` [N, K] before the latest. Beyond `length` they are arbitrary."""
         found = self.observed[(self.stop[:, None] - 1 - back + self.steps).clamp(0, len(self.observed) - 1)]
         rows, columns = (back < self.steps).nonzero(as_tuple=True)
         found[rows, columns] = self.drawn[self.steps - 1 - back[rows, columns], rows]
@@ -24,7 +24,7 @@ class Archive(NamedTuple):
 
     def rows(self, index: Tensor) -> "Archive":
         """For the slots at `index`."""
-        return self._replace(stop=self.stop[index], count=self.count[index], drawn=self.drawn[:, index])
+        return self._replace(stop=self.stop[index], length=self.length[index], drawn=self.drawn[:, index])
 
     def pushed(self, value: Tensor) -> "Archive":
         """After one more event in each row. It shares `drawn`, which doubles when it is full."""
@@ -32,7 +32,7 @@ class Archive(NamedTuple):
         if self.steps == len(drawn):
             drawn = torch.cat([drawn, value.new_empty(self.steps + 1, *value.shape)])
         drawn[self.steps] = value
-        return self._replace(count=self.count + 1, drawn=drawn, steps=self.steps + 1)
+        return self._replace(length=self.length + 1, drawn=drawn, steps=self.steps + 1)
 
 
 class Past(NamedTuple):

@@ -63,16 +63,16 @@ class Recall(nn.Module):
 
     def given(self, points: Tensor, archive: Archive) -> Tensor:
         """The same for N points, each after its own row of the `archive`."""
-        back = torch.arange(max(min(self.windows[-1], int(archive.count.max())), 1), device=points.device)
+        back = torch.arange(max(min(self.windows[-1], int(archive.length.max())), 1), device=points.device)
         earlier = archive.at(back.expand(len(points), -1))[..., : points.shape[1]]
         squared = squared_distances(points[:, None], earlier)[:, 0]
         return self._estimates(
-            squared.masked_fill(back >= archive.count[:, None], torch.inf), points.shape[1]
+            squared.masked_fill(back >= archive.length[:, None], torch.inf), points.shape[1]
         )
 
     def kernels(self, archive: Archive, dimensions: int) -> tuple[Tensor, Tensor]:
         """A kernel at random from each estimate: centres [N, size, D] and log scales [N, size, 1]."""
-        filled = torch.minimum(archive.count[:, None], archive.count.new_tensor(self.windows))
+        filled = torch.minimum(archive.length[:, None], archive.length.new_tensor(self.windows))
         back = (torch.rand(filled.shape, dtype=torch.float64, device=filled.device) * filled).long()
         centres = archive.at(back)[..., :dimensions].repeat_interleave(self.log_scales.shape[1], 1)
         return centres, self.log_scales.view(1, -1, 1).expand(len(back), -1, -1)

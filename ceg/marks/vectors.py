@@ -82,7 +82,7 @@ class Vectors(Points):
         usual, recalled, free, shift, stretch, query = plan.split(self.sizes, -1)
         points = past.value[..., : self.dimensions].mT.contiguous()
         near, log_near = self._attend(points, past, context.gap, query)
-        recalled = (recalled - 1).masked_fill(past.archive.count[:, None] == 0, -1e9)
+        recalled = (recalled - 1).masked_fill(past.archive.length[:, None] == 0, -1e9)
         log_scale = torch.cat([log_near, stretch.unflatten(-1, (FREE, -1)).mT - 0.5], -1)
         return KernelMixture(
             torch.cat([near, free - 2, usual, recalled], -1),

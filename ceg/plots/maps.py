@@ -28,7 +28,7 @@ def places(events: Sets) -> list[Axes]:
     grid = new_figure(4.2, 4.2 * len(sets)).subplots(1, len(sets), sharex=True, sharey=True, squeeze=False)
     heats = [heat_map(each, box) for each in sets.values()]
     for number, (ax, (name, each)) in enumerate(zip(grid[0], sets.items(), strict=True)):
-        _shade(axes(ax, 0), heats[number], box, number, np.max(heats))
+        shade(axes(ax, 0), heats[number], box, colour(number), np.max(heats))
         ax.plot(
             *_points(each)[:: 1 + len(each) // MOST_DOTS].T, ".", color="black", markersize=1.5, alpha=0.5
         )
@@ -53,7 +53,7 @@ def keyword_maps(model: EventModel, events: Sets, *, top: int = 10) -> np.ndarra
     for column, word in zip(grid.T, words, strict=True):
         heats = [heat_map(each, box, own[word]) for each, own in zip(sets.values(), weights, strict=True)]
         for number, ax in enumerate(column):
-            _shade(ax, heats[number], box, number, np.max(heats))
+            shade(ax, heats[number], box, colour(number), np.max(heats))
             ax.set(xticks=[], yticks=[])
             ax.spines[:].set_color(GREY)
         column[0].set_title(printable(word, 16), fontsize=10, **LITERAL)
@@ -85,7 +85,8 @@ def _points(events: Events) -> np.ndarray:
     return events.features[:, :2]
 
 
-def _shade(ax: Axes, heat: np.ndarray, box: np.ndarray, number: int, hottest: float) -> None:
-    shades = LinearSegmentedColormap.from_list("", ["white", colour(number)])
+def shade(ax: Axes, heat: np.ndarray, box: np.ndarray, tint: Any, hottest: float) -> None:
+    """Fill the box with `heat` [x, y], from white up to `tint`."""
+    shades = LinearSegmentedColormap.from_list("", ["white", tint])
     norm = PowerNorm(0.5, 0.0, hottest or 1.0)
     ax.imshow(heat.T, shades, norm, aspect="auto", origin="lower", extent=tuple(box.ravel()))

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 from matplotlib.axes import Axes
-from matplotlib.colors import PowerNorm
 
 from bnphawkes.core import Events
 from bnphawkes.core.figures import GREY, colour, new_figure
 from ceg import plots
-from ceg.plots.maps import bounding_box, heat_map
+from ceg.plots.maps import bounding_box, heat_map, shade
 from ceg.reproduction.data import TRUTHS
 from ceg.reproduction.study import FIXED_BANDWIDTH, Run, Study, opening
 from ceg.smoothing import SmoothedGaps
@@ -98,7 +97,8 @@ def catalogues(study: Study, runs: list[Run]) -> Axes:
         own, some = events.take(events.sequence == 0), events.take(slice(MAPPED_EVENTS))
         month.scatter(*np.asarray(own.features).T, c=own.time, cmap="Reds", vmin=-10, vmax=30, s=14)
         month.set_title(name)
-        _shade(many, heat_map(some, box), box)
+        heat = heat_map(some, box)
+        shade(many, heat, box, "black", heat.max())
         many.plot(*np.asarray(some.features).T, ".", color=colour(3), markersize=1.5)
     grid[0, 0].set(xlim=box[0], ylim=box[1])
     return grid[0, 0]
@@ -124,7 +124,7 @@ def snapshots(study: Study, runs: list[Run]) -> Axes:
         trials = _trials(own.take(slice(seen + 1)), box, cells)
         heats = np.exp([model.score(trials).marks[seen :: seen + 1] for model in models.values()])
         for ax, name, heat in zip(column, models, heats, strict=True):
-            _shade(ax, heat.reshape(cells, cells), box, np.quantile(heats, 0.995))
+            shade(ax, heat.reshape(cells, cells), box, "black", np.quantile(heats, 0.995))
             ax.plot(*places[:seen].T, "o", color=colour(0), fillstyle="none")
             ax.plot(*places[seen], "o", color=colour(3), markersize=4)
             ax.set_title(f"{name}, t = {own.time[seen]:.1f}", fontsize=9)
@@ -148,15 +148,4 @@ def _trials(events: Events, box: np.ndarray, cells: int) -> Events:
 def _panels(rows: int, columns: int, height: float, width: float, *, share: bool = True) -> np.ndarray:
     return new_figure(rows * height, columns * width).subplots(
         rows, columns, sharex=share, sharey=share, squeeze=False
-    )
-
-
-def _shade(ax: Axes, heat: np.ndarray, box: np.ndarray, darkest: Any = None) -> None:
-    ax.imshow(
-        heat.T,
-        "Greys",
-        PowerNorm(0.5, 0.0, darkest),
-        aspect="auto",
-        origin="lower",
-        extent=tuple(box.ravel()),
     )

@@ -113,7 +113,7 @@ def _carry_out(run: Run, parts: tuple[Events, Events], folder: Path, mode: Mode,
     )
     model.save(folder / f"{run}.ceg")
     seconds = float(model.training_log["seconds"].iloc[-1])
-    result = run._asdict() | _measures(model, test, data.TRUTHS.get(run.data))
+    result = run._asdict() | measures(model, test, data.TRUTHS.get(run.data))
     result |= {
         "epochs": len(model.training_log),
         "seconds": seconds,
@@ -126,7 +126,7 @@ def _carry_out(run: Run, parts: tuple[Events, Events], folder: Path, mode: Mode,
     return run
 
 
-def _measures(model: EventModel, test: Events, truth: Any) -> dict[str, float]:
+def measures(model: EventModel, test: Events, truth: Any) -> dict[str, float]:
     """Mean relative errors are taken at the test events."""
     score = model.score(test)
     if truth is None:

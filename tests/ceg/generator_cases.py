@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 import ceg
-from ceg.checks import seeded
+from bnphawkes.core.seeding import seeded_torch
 from ceg.fitting import prepare
 from ceg.records import arrange
 
@@ -27,7 +27,7 @@ def marked_events(n_sequences=12, length=15, seed=0, **window):
 def scrambled(model, events, spread=0.15):
     """A model with random weights, in which the history and the latent matter. It takes no training."""
     rng, cpu = np.random.default_rng(0), torch.device("cpu")
-    with seeded(rng, cpu), torch.no_grad():
+    with seeded_torch(rng, cpu), torch.no_grad():
         prepare(model, arrange(events, rng), cpu)
         for weight in model.parameters():
             weight += spread * torch.randn_like(weight)

@@ -10,11 +10,13 @@ from scipy.stats import chisquare, kstest
 
 import ceg
 from bnphawkes.core.kernels import PowerLaw
+from bnphawkes.core.seeding import seeded_torch
 from ceg import baselines
-from ceg.checks import seeded
 from ceg.curves import curves
+from ceg.fitting import LEARNERS
 
 EVENTS = marked_events()
+NAMES = [home.partition(":")[2] for home in LEARNERS.values() if home.startswith("ceg.baselines")]
 SPATIAL = ["Poisson", "ETAS", "PowerETAS", "DNSK"]
 
 
@@ -22,7 +24,7 @@ def random_model(name, events=EVENTS, **settings):
     return scrambled(getattr(baselines, name)(**settings), events)
 
 
-@pytest.fixture(scope="module", params=[*baselines.__all__, "DNSK of time"])
+@pytest.fixture(scope="module", params=[*NAMES, "DNSK of time"])
 def model(request):
     if request.param == "DNSK of time":
         inhibiting = random_model("DNSK", replace(EVENTS, features=None, feature_names=()))
@@ -95,7 +97,7 @@ def test_places_integrate_to_one_and_are_drawn_from_their_density(name):
     assert mass.sum() == pytest.approx(1.0, abs=2e-3)
 
     stream = model.read(pairs([0.0]), np.random.default_rng(0))
-    with torch.no_grad(), seeded(np.random.default_rng(0), model.device):
+    with torch.no_grad(), seeded_torch(np.random.default_rng(0), model.device):
         state = model.states(stream.batch(np.tile([0, 1, 2], (6000, 1))))
         drawn = model.after(state, torch.full((6000,), gap / model.unit))[0][0]
     levels = np.interp(model.places.restore(drawn.numpy())["features"][:, 0], edges[1:], mass.cumsum())
@@ -164,7 +166,7 @@ def test_poisson_is_the_exact_estimate():
     )
 
 
-@pytest.mark.parametrize("name", baselines.__all__)
+@pytest.mark.parametrize("name", NAMES)
 def test_dates_ties_missing_marks_and_one_sequence(name):
     rng = np.random.default_rng(0)
     features = np.where(rng.random((80, 1)) < 0.1, np.nan, rng.normal(size=(80, 2)))

@@ -12,7 +12,7 @@ import bnphawkes as bh
 import ceg
 from ceg.cli import main
 from ceg.reproduction import outputs, study
-from ceg.training import Trainer
+from ceg.trainer import Trainer
 
 TRUTH = ceg.datasets.SelfExciting(0.3, 2.0, 30.0, 0.7)
 EVENTS = TRUTH.simulate(40, seed=0)
@@ -59,6 +59,22 @@ def test_a_hawkes_mixture_enters_on_the_same_terms(events):
     assert table.loc["mixture", "score"] == pytest.approx(table.loc["hawkes", "score"], abs=0.08)
     with pytest.raises(ceg.InputError, match="not fitted to the training events"):
         ceg.compare(events, {"leaky": lambda _: mixture(events)})
+
+
+def test_a_hawkes_mixture_with_users_is_ranked_by_time_and_user():
+    def mixture(train):
+        return bh.fit(bh.HawkesMixture(), train, seed=0, chains=1, progress=False)
+
+    # Three users who excite only themselves, so the truth is known.
+    three = TRUTH.simulate(3, horizon=500, seed=0)
+    events = ceg.Events.from_arrays(three.time, user=three.sequence.astype(str), start=0, end=500)
+    table = ceg.compare(events, {"mixture": mixture, "rmtpp": "rmtpp"}, epochs=8)
+    assert set(table["ranked_by"]) == {"time and marks"} and set(table["marks"]) == {"user"}
+    assert table.loc["mixture", ["time_score", "mark_score"]].isna().all()
+    later = three.time >= events.split(0.2)[1].time.min()
+    assert table.loc["mixture", "score"] == pytest.approx(TRUTH.score(three).time[later].mean(), abs=0.05)
+    with pytest.raises(ceg.InputError, match="'poisson' must score the user"):
+        ceg.compare(events, {"poisson": "poisson", "mixture": mixture}, epochs=1)
 
 
 def test_bad_models_are_refused_before_any_training():

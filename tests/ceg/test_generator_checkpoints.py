@@ -11,7 +11,7 @@ from generator_cases import marked_events
 
 import ceg
 from ceg.cli import main
-from ceg.training import Trainer
+from ceg.trainer import Trainer
 
 EVENTS = marked_events(length=6)
 

@@ -1,6 +1,7 @@
 """The training loop: what it learns, what it keeps and what it refuses."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyro
@@ -106,6 +107,14 @@ def test_a_users_own_mark(tmp_path):
     )
     assert (counts == counts.round()).all()
     assert counts.mean() == pytest.approx(4, abs=0.5)
+
+
+def test_fits_in_threads_keep_their_seeds():
+    def score(seed):
+        return ceg.fit(EVENTS, "rmtpp", epochs=2, seed=seed).log_likelihood(EVENTS)
+
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(score, range(3))) == pytest.approx(list(map(score, range(3))))
 
 
 def test_fits_leave_each_other_and_the_global_state_alone(tmp_path):
