@@ -21,6 +21,8 @@ BUILT_IN = {
     "crf": "CRF",
     "nested-crp": "NestedCRP",
     "nested-crf": "NestedCRF",
+    "ibp": "IBP",
+    "vanishing-ibp": "VanishingIBP",
 }
 CHOICES = f"{', '.join(BUILT_IN)} or file.py:MyPrior"
 

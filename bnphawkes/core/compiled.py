@@ -109,6 +109,7 @@ def interpreted(function: Callback, signature: Any) -> Callback:
     pack = numba.njit(bridge)
     forward = {
         2: lambda a, b: pack(a, b),
+        3: lambda a, b, c: pack(a, b, c),
         4: lambda a, b, c, d: pack(a, b, c, d),
         5: lambda a, b, c, d, e: pack(a, b, c, d, e),
         6: lambda a, b, c, d, e, f: pack(a, b, c, d, e, f),

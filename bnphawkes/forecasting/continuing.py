@@ -7,10 +7,11 @@ import numpy as np
 from bnphawkes.core.compiled import Generator
 from bnphawkes.models.cascades import NO_PARENT, open_cascades, run_cascades
 from bnphawkes.models.cycle import Clock
-from bnphawkes.models.history import History, compact
+from bnphawkes.models.history import FeatureHistory, History, compact
 from bnphawkes.models.stream import Stream, share_concentration
 from bnphawkes.posterior.rates import RatePosterior
 from bnphawkes.priors import seating
+from bnphawkes.priors.features.buffet import leave_all
 from bnphawkes.priors.seating import EXOGENOUS
 
 _NEGLIGIBLE = 1e-9  # of a kernel's mass
@@ -63,7 +64,12 @@ class Future:
 
         self.nodes = np.unique(path[:, -1])  # [pattern] its label in the room
         means = np.array([self.rates.values[f"weight_mean_{decay}"] for decay in range(len(stream.decays))])
-        self.cascades = open_cascades(room, stream.decays, self.rates.values["weight_shape"], means, None)
+        self.cascades = open_cascades(
+            room, stream.decays, self.rates.values["weight_shape"], means, None, prior
+        )
+        self.has_features = isinstance(history, FeatureHistory)
+        if isinstance(history, FeatureHistory):
+            history.serve(self.cascades.buffet)
 
     def draw(self, rng: Generator) -> Continuation:
         cascades, room, first = self.cascades, self.cascades.room, self.first
@@ -85,6 +91,8 @@ class Future:
             else compact(user[user >= n_users] - n_users)
         )
         seating.vacate(room, cascades.cause[: new.stop])
+        if self.has_features:
+            leave_all(cascades.buffet, np.ascontiguousarray(node[cascades.cause[new] == EXOGENOUS]))
         pattern = np.searchsorted(self.nodes, node)
         is_new = room.customers[node] == 0
         pattern[is_new] = len(self.nodes) + np.unique(node[is_new], return_inverse=True)[1]

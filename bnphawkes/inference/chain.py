@@ -67,18 +67,21 @@ class Chain:
         self.rng.bit_generator.state = state.random
         self.capacity = capacity or Capacity.of(stream)
         self.space = empty_workspace(stream, self.capacity)
-        self.hyperparameters = Hyperparameters(stream, self.space, state.history.hyperparameters)
         self.forest = empty_forest(self.capacity.events, len(self.space.room.customers), len(stream.decays))
         self.particles = one_particle(
             particles, self.capacity.events, 1 + prior.depth * (1 + prior.franchise)
         )
-        load_history(self.space, state.history)
+        self._load(state.history)
         rewind(self.space.traces)
         retrace(self.space)
         # An event from the same tick of a coarse clock can fall before the end of the earlier window.
         if state.present and np.all(stream.time[self.n_events :][:1] >= state.present.time):
             self._go_to(state.present)
         restart(self.space, self.particles, self.log_evidence)
+
+    def _load(self, history: History) -> None:
+        self.hyperparameters = Hyperparameters(self.stream, self.space, history.hyperparameters)
+        load_history(self.space, history)
 
     @property
     def n_events(self) -> int:
@@ -89,13 +92,15 @@ class Chain:
         self.stream = stream
         show_events(self.space, stream)
 
-    def filter(self, stop: int, advance: Callable[..., None] = filter_events) -> None:
-        """Absorb events up to `stop`, by `filter_events` or by something that wraps it."""
-        space, particles = self.space, self.particles
-        while space.n_events < stop:
-            before, step = space.n_events, max(CHUNK * 8 // particles.capacity, 1)
-            advance(space, particles, min(stop, before + step), self.rng)
-            self.tick(space.n_events - before)
+    def filter(self, stop: int, advance: Callable[[int], None] | None = None) -> None:
+        """Absorb events up to `stop`, by the filter or by an `advance` that wraps it."""
+        while self.n_events < stop:
+            before, step = self.n_events, max(CHUNK * 8 // self.particles.capacity, 1)
+            (advance or self._advance)(min(stop, before + step))
+            self.tick(self.n_events - before)
+
+    def _advance(self, stop: int) -> None:
+        filter_events(self.space, self.particles, stop, self.rng)
 
     def reach_end(self) -> None:
         """Move the present from the last event to the end of the window."""
@@ -116,9 +121,12 @@ class Chain:
     def move(self, rounds: int = 1) -> None:
         """Run rounds of moves on the only particle, then update the hyperparameters."""
         for _ in range(rounds):
-            move(self.space, self.forest, self.stream.model.prior, self.rng, self.tick)
+            self._move_once()
         self.hyperparameters.update(self.rng)
         restart(self.space, self.particles, self.log_evidence)
+
+    def _move_once(self) -> None:
+        move(self.space, self.forest, self.stream.model.prior, self.rng, self.tick)
 
     def draw_particles(self, n_draws: int) -> list[History]:
         """Equally weighted histories from the particles as they stand, by systematic sampling."""

@@ -60,4 +60,4 @@ def run_pyro_filter(
             smc.step(event)
     final = list(histories(smc.state))
     chosen = rng.choice(particles, draws, p=smc.log_shares.exp().numpy())
-    return [copy.deepcopy(final[particle]) for particle in chosen], smc.log_evidence
+    return [copy.deepcopy(program.finished(final[particle])) for particle in chosen], smc.log_evidence

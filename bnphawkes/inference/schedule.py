@@ -9,6 +9,7 @@ import numpy as np
 from bnphawkes.core import InputError
 from bnphawkes.core.laws import Fixed
 from bnphawkes.inference.chain import Chain, ChainState
+from bnphawkes.inference.chains import open_chain
 from bnphawkes.inference.legs import Course, Step, cut
 from bnphawkes.models.history import History
 from bnphawkes.models.stream import Stream
@@ -105,7 +106,7 @@ def _start(stream: Stream, options: Options, rng: np.random.Generator) -> Run:
 def _filter_all(
     stream: Stream, options: Options, run: Run, _: list[Step], tick: Callable[[int], None]
 ) -> Run:
-    chain = Chain(stream, run.state, options.particles, tick)
+    chain = open_chain(stream, run.state, options.particles, tick)
     with chain.own_tracebacks():
         chain.filter(len(stream))
         chain.reach_end()
@@ -117,7 +118,7 @@ def _filter_all(
 def _follow(
     stream: Stream, options: Options, run: Run, steps: list[Step], tick: Callable[[int], None]
 ) -> Run:
-    chain = Chain(stream, run.state, options.particles, tick)
+    chain = open_chain(stream, run.state, options.particles, tick)
     draws, log_joint = list(run.draws), list(run.log_joint)
     with chain.own_tracebacks():
         for step in steps:

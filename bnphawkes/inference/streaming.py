@@ -13,6 +13,7 @@ import numpy as np
 from bnphawkes.inference import schedule
 from bnphawkes.inference.capacity import Capacity
 from bnphawkes.inference.chain import Chain, ChainState, Moment
+from bnphawkes.inference.chains import open_chain
 from bnphawkes.inference.schedule import Options, Run
 from bnphawkes.models.later import log_newcomers
 from bnphawkes.models.stream import Stream
@@ -54,7 +55,7 @@ def _take_batch(chain: Chain, stop: int) -> None:
 def wake(feed: Feed, stream: Stream, options: Options) -> list[Chain]:
     """The chains as they stand after the feed's batches, with room to spare."""
     capacity = Capacity.of(stream).with_spare()
-    chains = [Chain(stream, state, options.particles, lambda _: None, capacity) for state in feed.states]
+    chains = [open_chain(stream, state, options.particles, lambda _: None, capacity) for state in feed.states]
     for chain in chains:
         for stop in feed.stops:
             _take_batch(chain, stop)
@@ -91,7 +92,7 @@ def absorb(
 def _run_stages(
     stream: Stream, state: ChainState, options: Options, stops: list[int], tick: Tick
 ) -> ChainState:
-    chain = Chain(stream, state, options.particles, tick)
+    chain = open_chain(stream, state, options.particles, tick)
     for stop in stops:
         _take_batch(chain, stop)
         with chain.own_tracebacks():
@@ -117,13 +118,13 @@ def draw(feed: Feed, stream: Stream, options: Options, chains: list[Chain]) -> l
 def catch_up(stream: Stream, state: ChainState, options: Options, tick: Tick) -> Run:
     """Take a chain through the rest of the stream in one go, and draw."""
     due = due_stages(len(state.history.cause), len(stream), options)
-    chain = Chain(stream, _run_stages(stream, state, options, due, tick), options.particles, tick)
+    chain = open_chain(stream, _run_stages(stream, state, options, due, tick), options.particles, tick)
     _take_batch(chain, len(stream))
     return _finish(stream, chain.state(), options, tick)
 
 
 def _finish(stream: Stream, state: ChainState, options: Options, tick: Tick) -> Run:
-    chain = Chain(stream, state, options.particles, tick)
+    chain = open_chain(stream, state, options.particles, tick)
     with chain.own_tracebacks():
         chain.reach_end()
         chain.collapse()

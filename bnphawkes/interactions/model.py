@@ -8,7 +8,7 @@ from bnphawkes.core.kernels import Exponential
 from bnphawkes.core.laws import Fixed, Gamma, Law, LogNormal, as_law
 from bnphawkes.marks import Marks
 from bnphawkes.models.mixture import HawkesMixture
-from bnphawkes.priors import Prior
+from bnphawkes.priors import FeaturePrior, Prior
 
 if TYPE_CHECKING:
     from bnphawkes.interactions.by_node.program import NodeProgram
@@ -30,8 +30,8 @@ class InteractionHawkes:
             Under membership="event", from one node to all others.
         marks: The default models the texts, categories and features that the events have.
         membership: "node" gives each node one community. "event" gives each event one, so that nodes
-            have shares of several. The default is "node", unless the prior has tables or vanishes,
-            or `marks` are given, which only "event" models.
+            have shares of several. The default is "node", unless the prior has tables or features,
+            or vanishes, or `marks` are given, which only "event" models.
         activity_shape: Each node's activity is Gamma with this shape and a mean of 1.
             `math.inf` makes all nodes equally active.
         spillover: The weight, on each decay, by which an event makes its sender go on to others that it
@@ -53,7 +53,7 @@ class InteractionHawkes:
         checked = HawkesMixture(prior, kernel, base_rate, marks)
         self.prior, self.kernel, self.base_rate = checked.prior, checked.kernel, checked.base_rate
         self.marks = marks
-        seats_events = self.prior.franchise or self.prior.vanishes
+        seats_events = self.prior.franchise or self.prior.vanishes or isinstance(self.prior, FeaturePrior)
         needs_events = seats_events or bool(marks and marks.parts)
         self.membership = ("event" if needs_events else "node") if membership is None else membership
         self.activity_shape: Law | None = None

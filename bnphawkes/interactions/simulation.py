@@ -16,10 +16,12 @@ from bnphawkes.interactions.by_node.rates import BlockRates, Layout
 from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.interactions.rates import Kernels, gamma_posterior
 from bnphawkes.models.cascades import NO_PARENT, draw_seat
-from bnphawkes.models.mark_draws import Sizes, draw_marks, draw_settings, draw_tokens
+from bnphawkes.models.mark_draws import Paths, Sets, Sizes, draw_marks, draw_settings, draw_tokens
 from bnphawkes.models.simulation import BASE_RATE as SENDING_RATE
 from bnphawkes.models.simulation import BRANCHING_RATIO, DECAYS, arrival_times, check_counts
 from bnphawkes.models.stream import shape_and_mean
+from bnphawkes.priors import FeaturePrior
+from bnphawkes.priors.features.buffet import draw_patterns, padded_sets
 from bnphawkes.priors.room import Room
 
 BASE_RATE = Gamma(0.5, 50.0)
@@ -127,10 +129,17 @@ def _by_event(
     sender = np.searchsorted(base_rates.cumsum(), base_rates.sum() * rng.random(len(time))).clip(
         max=nodes - 1
     )
-    path = _draw_paths(model, sender, time, nodes, rng)
+    sets = None
+    if isinstance(model.prior, FeaturePrior):
+        buffet = model.prior.open_buffet(len(time), np.array(draw_settings(model.prior, rng), float))
+        path = draw_patterns(buffet, len(time), rng)[:, None]
+        sets = padded_sets(buffet, np.arange(path.max(initial=0) + 1))
+    else:
+        path = _draw_paths(model, sender, time, nodes, rng)
     smoothing = model.receiver_smoothing.draw(rng) if model.receiver_smoothing else model.receiver_law.centre
     pattern, decays = path[:, -1], np.array(model.kernel.decays or DECAYS)
-    receiver = draw_tokens(pattern, np.zeros(0, np.int32), nodes, smoothing, rng)
+    source = pattern if sets is None else Sets(sets[pattern], rng).of_tokens(1).ravel()
+    receiver = draw_tokens(source, np.zeros(0, np.int32), nodes, smoothing, rng)
     size = (pattern.max(initial=0) + 1, 2 * len(decays))
     kernels = Kernels(nodes, decays, _from_prior(_weight_law(model, size[1]), size, rng))
     kept = sender != receiver
@@ -140,8 +149,9 @@ def _by_event(
     by_pattern = np.zeros((size[0], path.shape[1]), int)
     by_pattern[pattern] = path
     paths = by_pattern[drawn.events[:, ROW]]
-    marks = draw_marks(model.marks, paths, MARK_SIZES, rng)[0] if model.marks else {}
-    return kernels, drawn, marks | {"extra": _by_level(paths, "pattern")}
+    topics: Paths | Sets = Paths(paths, rng) if sets is None else Sets(sets[paths[:, 0]], rng)
+    marks = draw_marks(model.marks, topics, MARK_SIZES, rng)[0] if model.marks else {}
+    return kernels, drawn, marks | {"extra": _by_level(paths, "pattern") | topics.truth()}
 
 
 def _by_level(paths: np.ndarray, finest: str) -> dict[str, np.ndarray]:

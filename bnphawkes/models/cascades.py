@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from bnphawkes.core.compiled import Bytes, Floats, FloatTable, Generator, Ints, Struct, compiled, inner, pick
+from bnphawkes.priors import IBP, FeaturePrior, Prior
+from bnphawkes.priors.features.buffet import Buffet, draw_pattern
 from bnphawkes.priors.room import NEW, ROOT, Room
 from bnphawkes.priors.seating import EXOGENOUS, consult, draw_tables, seat, trace_path
 
@@ -22,6 +24,7 @@ class Cascades(Struct):
     """The events so far. To continue a stream, seat it in the room, and set `n_events` and `weights`."""
 
     room: Room  # holds each event's user, time and path; its length is the most events there can be
+    buffet: Buffet  # chooses the patterns under a feature prior, and has no room under any other
     n_events: int
     cause: Bytes  # [event]
     parent: Ints  # [event]
@@ -34,11 +37,24 @@ class Cascades(Struct):
 
 
 def open_cascades(
-    room: Room, decays: np.ndarray, weight_shape: float, weight_mean: np.ndarray, shares: np.ndarray | None
+    room: Room,
+    decays: np.ndarray,
+    weight_shape: float,
+    weight_mean: np.ndarray,
+    shares: np.ndarray | None,
+    prior: Prior | None = None,
 ) -> Cascades:
-    """No events yet. `shares` are the users' under shared excitation, and need not sum to 1."""
+    """No events yet. `shares` are the users' under shared excitation, and need not sum to 1.
+
+    A feature `prior` must be given, as its room does not choose the patterns.
+    """
     return Cascades(
         room=room,
+        buffet=(
+            prior.open_buffet(len(room.time), room.settings[0])
+            if isinstance(prior, FeaturePrior)
+            else IBP().open_buffet(-1, np.zeros(0))
+        ),
         cause=np.zeros(len(room.time), np.int8),
         parent=np.zeros(len(room.time), np.int32),
         decays=decays,
@@ -68,7 +84,11 @@ def draw_seat(room: Room, event: int, rng: Generator) -> None:
 def _arrive(cascades: Cascades, event: int, user: int, rng: Generator) -> None:
     room, shape = cascades.room, cascades.weight_shape
     room.user[event], cascades.cause[event], cascades.parent[event] = user, EXOGENOUS, NO_PARENT
-    draw_seat(room, event, rng)
+    if len(cascades.buffet.patterns.order):
+        room.path[event, 0] = draw_pattern(cascades.buffet, rng)
+        seat(room, event)
+    else:
+        draw_seat(room, event, rng)
     pattern = room.path[event, -1]
     for decay in range(len(cascades.decays) if room.customers[pattern] == 1 else 0):
         scatter = 1.0 if shape == math.inf else rng.standard_gamma(shape) / shape

@@ -31,22 +31,68 @@ def draw_settings(owner: Configurable, rng: Generator) -> list[float]:
     return [law.draw(rng) if name in owner.given else law.centre for name, law in owner.laws.items()]
 
 
+class Paths:
+    """[event, level] the topics that each event's marks come from, in shares that belong to its pattern."""
+
+    def __init__(self, path: np.ndarray, rng: Generator) -> None:
+        self.path, self.rng, self.shares = path, rng, np.ones(path.shape)
+        if path.shape[1] > 1:
+            prior = np.full(path.shape[1], LEVEL_PRIOR)
+            self.shares = rng.dirichlet(prior, path.max(initial=0) + 1)[path[:, -1]]
+
+    def of_tokens(self, length: int) -> np.ndarray:
+        """[event, item] its topic."""
+        edges = self.shares.cumsum(axis=1)[:, None, :-1]
+        levels = (self.rng.random((len(self.path), length, min(edges.shape[-1], 1))) > edges).sum(axis=-1)
+        return np.take_along_axis(self.path, levels, axis=1)
+
+    def of_vectors(self) -> np.ndarray:
+        return self.path[:, -1]
+
+    def truth(self) -> dict[str, np.ndarray]:
+        return {}
+
+
+class Sets:
+    """[event, place] the features that each event's marks come from, padded with 0."""
+
+    def __init__(self, sets: np.ndarray, rng: Generator) -> None:
+        self.sets, self.rng = np.pad(sets, ((0, 0), (0, 1))), rng
+
+    def of_tokens(self, length: int) -> np.ndarray:
+        """[event, item] its topic. An item that is noise has one to itself."""
+        size = np.count_nonzero(self.sets, axis=1)[:, None]
+        places = (self.rng.random((len(size), length)) * size).astype(np.int64)
+        topics = np.take_along_axis(self.sets, places, axis=1)
+        noise = topics == 0
+        topics[noise] = topics.max(initial=0) + 1 + np.arange(np.count_nonzero(noise))
+        return topics
+
+    def of_vectors(self) -> np.ndarray:
+        return self.of_tokens(1).ravel()
+
+    def truth(self) -> dict[str, np.ndarray]:
+        """Each event's features, numbered from 0 and separated by spaces."""
+        distinct, row = np.unique(self.sets, axis=0, return_inverse=True)
+        listed = np.array([" ".join(str(k - 1) for k in own if k) for own in distinct], object)
+        return {"feature_set": listed[row.ravel()]}
+
+
 def draw_marks(
-    marks: Marks, path: np.ndarray, sizes: Sizes, rng: Generator
+    marks: Marks, topics: Paths | Sets, sizes: Sizes, rng: Generator
 ) -> tuple[dict[str, Any], dict[str, float]]:
-    """The marks by their role in `Events`, and their hyperparameters, for [event, level] paths."""
+    """The marks by their role in `Events`, and their hyperparameters."""
     fields = tuple(part for part in marks.parts if isinstance(part, Tokens))
     vectors = tuple(part for part in marks.parts if isinstance(part, Conjugate))
     columns: dict[str, Any] = {}
     values: list[float] = []
-    shares = _level_shares(path, rng)
     for field in fields:
         if field.role in columns:
             raise InputError(f"{marks} models the {field.role} twice, so it cannot be simulated.")
         values += draw_settings(field, rng)
-        columns[field.role] = _draw_field(field, values[-1], path, shares, sizes, rng)
+        columns[field.role] = _draw_field(field, values[-1], topics, sizes, rng)
     if vectors:
-        topic = np.unique(path[:, -1], return_inverse=True)[1]
+        topic = np.unique(topics.of_vectors(), return_inverse=True)[1]
         blocks = []
         for vector in vectors:
             settings = draw_settings(vector, rng)
@@ -69,30 +115,15 @@ def _standard(vector: Conjugate, dimensions: int | None) -> Conjugate:
     return vector
 
 
-def _level_shares(path: np.ndarray, rng: Generator) -> np.ndarray:
-    """[event, level] its pattern's shares of the topics on its path."""
-    if path.shape[1] == 1:
-        return np.ones(path.shape)
-    return rng.dirichlet(np.full(path.shape[1], LEVEL_PRIOR), path.max(initial=0) + 1)[path[:, -1]]
-
-
-def _topics(path: np.ndarray, shares: np.ndarray, length: int, rng: Generator) -> np.ndarray:
-    """[event × length] each item's topic."""
-    edges = shares.cumsum(axis=1)[:, None, :-1]
-    levels = (rng.random((len(path), length, min(edges.shape[-1], 1))) > edges).sum(axis=-1)
-    return np.take_along_axis(path, levels, axis=1).ravel()
-
-
 def _draw_field(
-    field: Tokens, smoothing: float, path: np.ndarray, shares: np.ndarray, sizes: Sizes, rng: Generator
+    field: Tokens, smoothing: float, topics: Paths | Sets, sizes: Sizes, rng: Generator
 ) -> np.ndarray:
     size, length = (sizes.words, sizes.text_length) if field.role == "text" else (sizes.categories, 1)
     prefix = "word" if field.role == "text" else field.role
     vocabulary = pa.array(field.vocabulary or [f"{prefix}{k}" for k in range(size)], pa.large_string())
-    tokens = draw_tokens(
-        _topics(path, shares, length, rng), np.zeros(0, np.int32), len(vocabulary), smoothing, rng
-    )
-    lists = pa.LargeListArray.from_arrays(length * np.arange(len(path) + 1), vocabulary.take(tokens))
+    topic = topics.of_tokens(length)
+    tokens = draw_tokens(topic.ravel(), np.zeros(0, np.int32), len(vocabulary), smoothing, rng)
+    lists = pa.LargeListArray.from_arrays(length * np.arange(len(topic) + 1), vocabulary.take(tokens))
     return pc.binary_join(lists, pa.scalar(" ", pa.large_string())).to_numpy(zero_copy_only=False)
 
 

@@ -6,7 +6,7 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.core.kernels import Exponential
 from bnphawkes.core.laws import Fixed, Gamma, as_law
 from bnphawkes.marks import Marks
-from bnphawkes.priors import CRP, Prior
+from bnphawkes.priors import CRP, FeaturePrior, Prior
 
 if TYPE_CHECKING:
     from bnphawkes.models.program import Program
@@ -59,10 +59,12 @@ class HawkesMixture:
 
     def program(self, events: Events, seed: int | None = 0) -> "Program":
         """The Pyro program of these events. The seed only spreads tied times."""
+        from bnphawkes.models.feature_program import FeatureProgram
         from bnphawkes.models.program import Program
         from bnphawkes.models.stream import prepare
 
-        return Program(prepare(self, events, seed))
+        kind = FeatureProgram if isinstance(self.prior, FeaturePrior) else Program
+        return kind(prepare(self, events, seed))
 
     def simulate(self, n_events: int | None = None, users: int = 1, **options: Any) -> Events:
         """Draw a stream from the model. See `bnphawkes.models.simulation.simulate`."""

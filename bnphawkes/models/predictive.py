@@ -246,6 +246,11 @@ class Past:
         own &= self.stream.items.field[:first] != VECTOR
         return LEVEL_PRIOR + np.bincount(self.history.level[:first][own], minlength=len(path))
 
+    def earlier_topics(self, n_items: int) -> np.ndarray:
+        """[item] the topic that it came from."""
+        level = self.history.level[:n_items] if len(self.history.level) else 0
+        return self.paths[self.scene.item_event[:n_items], level]
+
     def log_items(self, levels: tuple[int, ...], mark: tuple[float, ...]) -> np.ndarray:
         """[topic, item] each item's log density, if it and the items before it at its level came from there.
 
@@ -253,8 +258,7 @@ class Past:
         """
         items = self.stream.items
         first, last = items.start[self.event : self.event + 2]
-        level = self.history.level[:first] if len(self.history.level) else 0
-        topic = self.paths[self.scene.item_event[:first], level]
+        topic = self.earlier_topics(first)
         own = list(zip(items.field[first:last], levels, mark, strict=False))
         densities = np.zeros((self.n_nodes, len(own)))
         for index, (field, _, token) in enumerate(own):

@@ -40,19 +40,28 @@ class Program:
     override `init` or `step`, and add sites or factors of your own.
     """
 
+    past: type[Past] = Past
+
     def __init__(self, stream: Stream) -> None:
         self.stream, self.scene = stream, Scene(stream)
         self.depth: int = self.scene.room.depth
         self.franchise = stream.model.prior.franchise
         self.steps = range(len(stream) + 1)  # The last is the silence until the end.
-        self.guide = Guide(self)
+        self.guide = self.make_guide()
+
+    def make_guide(self) -> "Guide":
+        return Guide(self)
 
     def __call__(self) -> History:
         state: State = {}
         self.init(state)
         for event in self.steps:
             self.step(state, event)
-        return next(histories(state))
+        return self.finished(next(histories(state)))
+
+    def finished(self, history: History) -> History:
+        """A history from the state, without what it kept in reserve."""
+        return history
 
     def init(self, state: State) -> None:
         particles, n_events = [plate.size for plate in get_plates()], len(self.stream)
@@ -69,7 +78,7 @@ class Program:
             state[name] = torch.zeros(particles + shape, dtype=torch.int64)
 
     def step(self, state: State, event: int) -> None:
-        stream, pasts = self.stream, Pasts(self.scene, state, event)
+        stream, pasts = self.stream, Pasts(self.scene, state, event, self.past)
         if event == len(stream):
             pyro.factor("survival", pasts.each(Past.log_survival, time=stream.end))
             return
@@ -87,8 +96,13 @@ class Program:
         )
         state["cause"][..., event] = torch.where(exogenous == 1, EXOGENOUS, decay)
         state["path"][..., event, :], state["table"][..., event, :] = path, tables
+        self.explain(state, pasts, event, exogenous, path)
 
-        first, last = stream.items.start[event : event + 2]
+    def explain(
+        self, state: State, pasts: Pasts, event: int, exogenous: torch.Tensor, path: torch.Tensor
+    ) -> None:
+        """Draw the topic that each item of an event's mark comes from, and observe the mark."""
+        first, last = self.stream.items.start[event : event + 2]
         equally = torch.zeros(*pasts.shape, last - first, self.depth, dtype=torch.float64)
         levels = self.choose_levels(pasts, event, path, equally)
         if self.depth > 1:
@@ -144,12 +158,12 @@ class Program:
         tables: dict[int, int] = {}
         for event, cause in enumerate(history.cause.astype(np.int64)):
             values[f"exogenous_{event}"] = int(cause == EXOGENOUS)
-            values[f"pattern_{event}"] = max(_renumber(history.path[event], nodes))
+            values[f"pattern_{event}"] = max(renumber(history.path[event], nodes))
             values[f"decay_{event}"] = max(cause, 0)
             if self.franchise:
                 seated = cause == EXOGENOUS
                 values[f"table_{event}"] = (
-                    _renumber(history.table[event], tables) if seated else [0] * self.depth
+                    renumber(history.table[event], tables) if seated else [0] * self.depth
                 )
             for item, level in enumerate(history.level[start[event] : start[event + 1]]):
                 if self.stream.items.field[start[event] + item] != VECTOR:
@@ -157,7 +171,7 @@ class Program:
         return {name: torch.tensor(value) for name, value in values.items()}
 
 
-def _renumber(labels: np.ndarray, numbers: dict[int, int]) -> list[int]:
+def renumber(labels: np.ndarray, numbers: dict[int, int]) -> list[int]:
     """Each label's number, or 0 if it is new, in which case it takes the next one from now on."""
     known = [numbers.get(label, 0) for label in labels]
     for label in labels:

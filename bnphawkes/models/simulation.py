@@ -15,9 +15,11 @@ from bnphawkes.core.laws import Gamma
 from bnphawkes.core.limits import EVENT_LIMIT
 from bnphawkes.marks import Words
 from bnphawkes.models.cascades import Cascades, open_cascades, run_cascades
-from bnphawkes.models.mark_draws import Sizes, draw_marks, draw_settings
+from bnphawkes.models.mark_draws import Paths, Sets, Sizes, draw_marks, draw_settings
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import shape_and_mean
+from bnphawkes.priors import FeaturePrior
+from bnphawkes.priors.features.buffet import padded_sets
 from bnphawkes.priors.seating import EXOGENOUS
 
 BASE_RATE = Gamma(4.0, 40.0)
@@ -61,7 +63,8 @@ def draw_simulation(
     A setting that has a prior is drawn from it. Of those left out, base rates are near 0.1, the decays
     are 5 and 1, branching ratios are near 0.5, marks are words, and any other is at the centre of its
     default prior. The events' `extra` holds the truth: `pattern`, `exogenous`, `parent` (a row, or -1),
-    the pattern's `branching_ratio`, and under a nested prior `level_1`, `level_2` and so on.
+    the pattern's `branching_ratio`, under a nested prior `level_1`, `level_2` and so on, and under a
+    feature prior `feature_set`.
 
     Args:
         n_events: Stop at this many events in all, shared equally between the sequences.
@@ -94,9 +97,12 @@ def draw_simulation(
     room, n = cascades.room, cascades.n_events
     sequence = np.repeat(np.arange(sequences), np.diff(counts))
     ends = np.array(lengths)
-    columns, hyperparameters = draw_marks(
-        Words() if model.marks is None else model.marks, room.path[:n], sizes, rng
+    topics: Paths | Sets = (
+        Sets(padded_sets(cascades.buffet, room.path[:n, 0]), rng)
+        if isinstance(model.prior, FeaturePrior)
+        else Paths(room.path[:n], rng)
     )
+    columns, hyperparameters = draw_marks(Words() if model.marks is None else model.marks, topics, sizes, rng)
     events = Events.from_arrays(
         np.minimum(room.time[:n] - np.array(opens)[sequence], ends[sequence]),
         user=np.array([f"user{k}" for k in range(users)], object)[room.user[:n]],
@@ -104,7 +110,7 @@ def draw_simulation(
         sequence_names=list(range(sequences)) if sequences > 1 else None,
         start=0.0,
         end=ends,
-        extra=_truth(cascades),
+        extra=_truth(cascades) | topics.truth(),
         **columns,
     )
     hyperparameters = (
@@ -131,7 +137,7 @@ def _draw_process(model: HawkesMixture, base_rates: np.ndarray, limit: int, rng:
     weight = model.kernel.weight or Gamma(BRANCHING_RATIO.shape / len(decays), BRANCHING_RATIO.rate)
     shape, mean = shape_and_mean(weight)
     shares = base_rates if model.excitation == "shared" else None
-    return open_cascades(room, decays, shape, np.full(len(decays), mean), shares)
+    return open_cascades(room, decays, shape, np.full(len(decays), mean), shares, model.prior)
 
 
 def _run_sequence(

@@ -11,8 +11,9 @@ import pyro.distributions as dist
 import torch
 from pyro.distributions import constraints
 
-from bnphawkes.models.history import History
+from bnphawkes.models.history import FeatureHistory, History
 from bnphawkes.models.predictive import Past, Scene
+from bnphawkes.priors.features.buffet import MOST_FEATURES
 
 State = dict[str, torch.Tensor]
 """The fields of a `History`, each with a leading axis if there are particles."""
@@ -20,24 +21,28 @@ State = dict[str, torch.Tensor]
 
 def histories(state: State) -> Iterator[History]:
     """Each particle's history, as views of the state."""
-    arrays = [state[field.name].numpy() for field in fields(History)]
+    kind = FeatureHistory if "sets" in state else History
+    arrays = [state[field.name].numpy() for field in fields(kind)]
     for particle in np.ndindex(arrays[0].shape[:-1]):
-        yield History(*(array[particle] for array in arrays))
+        yield kind(*(array[particle] for array in arrays))
 
 
 class Pasts:
     """Each particle's past before one event. Particles that agree share their calculations."""
 
-    def __init__(self, scene: Scene, state: State, event: int) -> None:
-        self.shape = state["cause"].shape[:-1]
+    def __init__(self, scene: Scene, state: State, event: int, kind: type[Past] = Past) -> None:
+        self.kind, self.shape = kind, state["cause"].shape[:-1]
         n_nodes = int(state["path"].max()) + scene.room.depth + 1
+        n_nodes += (
+            int(state["sets"].max()) + MOST_FEATURES if "sets" in state else 0
+        )  # features are topics too
         n_tables = int(state["table"].numpy().max(initial=0)) + 1
         distinct: dict[bytes, Past] = {}
         self.pasts = []
         for history in histories(state):
             key = b"".join(array.tobytes() for array in vars(history).values())
             if key not in distinct:
-                distinct[key] = Past(scene, history, event, n_nodes, n_tables)
+                distinct[key] = kind(scene, history, event, n_nodes, n_tables)
             self.pasts.append(distinct[key])
 
     def each(self, method: Callable[..., Any], *latents: torch.Tensor, **common: Any) -> torch.Tensor:
@@ -92,4 +97,4 @@ class NextMark(dist.TorchDistribution):
         super().__init__(pasts.shape, torch.Size([size]))
 
     def log_prob(self, value: torch.Tensor) -> torch.Tensor:
-        return self.pasts.each(Past.log_mark, self.path, self.levels, mark=tuple(value.tolist()))
+        return self.pasts.each(self.pasts.kind.log_mark, self.path, self.levels, mark=tuple(value.tolist()))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnphawkes.models.history import History
+from bnphawkes.models.history import FeatureHistory, History
 from bnphawkes.models.stream import Stream
 from bnphawkes.priors.seating import EXOGENOUS
 
@@ -20,15 +20,20 @@ class _Silences(NamedTuple):
 
     length: np.ndarray
     broken: np.ndarray  # by an event
-    from_outside: np.ndarray  # by an exogenous event
+    following: np.ndarray  # that event
 
 
 def _silences(stream: Stream, history: History) -> _Silences:
-    order = np.argsort(history.pattern, kind="stable")
-    following = np.roll(order, -1)
-    broken = (history.pattern[following] == history.pattern[order]) & (following > order)
-    length = np.where(broken, stream.time[following], stream.end) - stream.time[order]
-    return _Silences(length, broken, broken & (history.cause[following] == EXOGENOUS))
+    event, topic = np.arange(len(history.pattern)), history.pattern
+    if isinstance(history, FeatureHistory):  # what vanishes or returns is a feature, whatever set it is in
+        event, topic = history.memberships()
+    order = np.argsort(topic, kind="stable")
+    event, topic = event[order], topic[order]
+    following = np.roll(event, -1)
+    broken = (np.roll(topic, -1) == topic) & (following > event)
+    return _Silences(
+        np.where(broken, stream.time[following], stream.end) - stream.time[event], broken, following
+    )
 
 
 def _spaced(draws: Sequence[History]) -> Sequence[History]:
@@ -53,8 +58,9 @@ def revival_share(stream: Stream, draws: Sequence[History]) -> float:
     """The share of events that are exogenous and join a dormant pattern."""
     shares = []
     for history in _spaced(draws):
-        length, _, from_outside = _silences(stream, history)
+        length, broken, following = _silences(stream, history)
+        from_outside = broken & (history.cause[following] == EXOGENOUS)
         triggered = np.bincount(history.cause + 1, minlength=len(stream.decays) + 1)[1:]
         left = np.exp(-np.outer(length[from_outside], stream.decays)) @ triggered
-        shares.append(np.count_nonzero(left <= SPENT * triggered.sum()) / len(stream))
+        shares.append(len(np.unique(following[from_outside][left <= SPENT * triggered.sum()])) / len(stream))
     return float(np.mean(shares))

@@ -20,6 +20,7 @@ from bnphawkes.interactions.by_node.schedule import NodeRun
 from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.interactions.network import Network
 from bnphawkes.marks.base import Tokens
+from bnphawkes.models.history import FeatureHistory
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.naming import Naming
@@ -38,7 +39,7 @@ _RECORDS = {
     for cls in (
         HawkesMixture,
         InteractionHawkes,
-        *_dataclasses_in([Exponential, Stream, Network, Options, Run, NodeRun, Feed, Naming]),
+        *_dataclasses_in([Exponential, Stream, Network, Options, Run, FeatureHistory, NodeRun, Feed, Naming]),
     )
 }
 _BUILT_IN: dict[str, Any] = {

@@ -19,6 +19,7 @@ from bnphawkes.models.stream import Stream
 from bnphawkes.posterior import structure
 from bnphawkes.posterior.consensus import by_size, vote
 from bnphawkes.posterior.dormancy import return_curve, revival_share
+from bnphawkes.posterior.features import HasFeatures
 from bnphawkes.posterior.naming import Naming
 from bnphawkes.posterior.summary import INTERVAL, pattern_table, sample_patterns
 from bnphawkes.posterior.updating import advance, with_later
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from bnphawkes.scoring.scores import Scores
 
 
-class Posterior:
+class Posterior(HasFeatures):
     """Draws of the hidden patterns, and summaries of them. Rows are in the input's order.
 
     Intervals hold 90% of the posterior. Time is in the events' unit, or in days for dates.
@@ -278,6 +279,11 @@ class Posterior:
         from bnphawkes.diagnostics import convergence, to_datatree
 
         return to_datatree(convergence.traces(self), self.events)
+
+    @property
+    def input_rows(self) -> np.ndarray:
+        """The input row of each event of `stream`."""
+        return self.stream.order
 
     def in_input_order(self, values: np.ndarray) -> np.ndarray:
         """One value for each event of `stream`, rearranged to follow the input's rows."""

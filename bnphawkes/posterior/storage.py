@@ -10,11 +10,12 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.core.saving import read_archive, write_archive
 from bnphawkes.marks import Marks
 from bnphawkes.marks.items import VECTOR
-from bnphawkes.models.history import History
+from bnphawkes.models.history import FeatureHistory, History
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.packing import pack, unpack
 from bnphawkes.posterior.posterior import Posterior
-from bnphawkes.priors import Prior
+from bnphawkes.priors import FeaturePrior, Prior
+from bnphawkes.priors.features.buffet import MOST_FEATURES
 from bnphawkes.priors.seating import EXOGENOUS
 
 KIND = "posterior"
@@ -108,4 +109,28 @@ def belongs(history: History, stream: Stream) -> bool:
         and are_indices(history.path, n, np.inf, 1)
         and are_indices(history.table, n, np.inf)
         and are_indices(history.level, stream.items.start[n] * (prior.depth > 1), prior.depth)
+        and isinstance(history, FeatureHistory) == isinstance(prior, FeaturePrior)
+        and (not isinstance(history, FeatureHistory) or _has_sound_sets(history, stream))
+    )
+
+
+def _has_sound_sets(history: FeatureHistory, stream: Stream) -> bool:
+    sets, n, n_topics = history.sets, len(history.cause), stream.model.prior.most_topics(len(stream))
+    seated = history.cause == EXOGENOUS
+    padded = np.where(sets > 0, sets, n_topics + np.arange(sets.shape[1]))
+    own = np.pad(sets, ((0, 0), (0, int(sets.shape[1] == 0))))[history.pattern]
+
+    def come_from(source: np.ndarray, event: np.ndarray) -> bool:
+        return bool((own[event] == source[:, None]).any(axis=1).all())
+
+    return (
+        sets.shape[1] <= MOST_FEATURES
+        and are_indices(sets, len(sets), n_topics)
+        and bool(np.all(np.diff(padded) > 0))
+        and len(np.unique(sets[1:], axis=0)) == len(sets) - 1
+        and np.array_equal(np.unique(history.pattern[seated]), np.arange(1, len(sets)))
+        and are_indices(history.source, stream.items.start[n], n_topics)
+        and are_indices(history.receiver_source, n * bool(stream.pairs), n_topics)
+        and come_from(history.source, stream.items.event[: len(history.source)])
+        and (not stream.pairs or come_from(history.receiver_source[seated], np.flatnonzero(seated)))
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bnphawkes.models.history import compact
 from bnphawkes.posterior.consensus import best_match, by_size
-from bnphawkes.posterior.summary import top_tokens
+from bnphawkes.posterior.summary import top_marks
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -69,9 +69,4 @@ def _own_tokens(post: "Posterior", level: int, group: np.ndarray) -> dict[str, l
     owner = group[items.event]
     if len(source):
         owner = np.where(source == level - 1, owner, -1)
-    return {
-        "top_words" if field.role == "text" else "top_categories": top_tokens(
-            items, index, owner, group.max() + 1
-        )
-        for index, field in enumerate(items.fields)
-    }
+    return top_marks(items, owner, group.max() + 1)

@@ -63,11 +63,17 @@ def top_tokens(items: Items, field: int, group: np.ndarray, n_groups: int) -> li
     ]
 
 
+def top_marks(items: Items, group: np.ndarray, n_groups: int) -> dict[str, list[str]]:
+    """`top_tokens` of each field, under its column's name."""
+    return {
+        "top_words" if field.role == "text" else "top_categories": top_tokens(items, index, group, n_groups)
+        for index, field in enumerate(items.fields)
+    }
+
+
 def describe_marks(events: Events, stream: Stream, labels: np.ndarray) -> dict[str, list[str] | np.ndarray]:
-    items, columns = stream.items, {}
-    for index, field in enumerate(items.fields):
-        name = "top_words" if field.role == "text" else "top_categories"
-        columns[name] = top_tokens(items, index, labels[items.event], labels.max() + 1)
+    items = stream.items
+    columns = top_marks(items, labels[items.event], labels.max() + 1)
     if items.vectors and events.features is not None and len(events.feature_names) in range(1, TOP + 1):
         means = pd.DataFrame(events.features[stream.order]).groupby(labels).mean()
         return columns | {

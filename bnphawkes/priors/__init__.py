@@ -6,6 +6,8 @@ from bnphawkes.priors.base import Prior
 from bnphawkes.priors.checker import check
 from bnphawkes.priors.crf import CRF
 from bnphawkes.priors.crp import CRP
+from bnphawkes.priors.features.base import FeaturePrior
+from bnphawkes.priors.ibp import IBP, VanishingIBP
 from bnphawkes.priors.nested import NestedCRF, NestedCRP
 from bnphawkes.priors.pitman_yor import PitmanYor
 from bnphawkes.priors.room import NEW, Room, offer, patterns, tables
@@ -14,8 +16,10 @@ from bnphawkes.priors.vanishing import Vanishing
 __all__ = [
     "CRF",
     "CRP",
+    "IBP",
     "NEW",
     "Beta",
+    "FeaturePrior",
     "Gamma",
     "LogNormal",
     "NestedCRF",
@@ -25,6 +29,7 @@ __all__ = [
     "Room",
     "Setting",
     "Vanishing",
+    "VanishingIBP",
     "check",
     "offer",
     "patterns",

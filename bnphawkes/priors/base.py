@@ -72,12 +72,16 @@ class Prior(Configurable):
         suffixes = [f"_{level + 1}" for level in range(self.depth)] if self.depth > 1 else [""]
         return {name + suffix: law for suffix in suffixes for name, law in self.laws.items()}
 
+    def most_topics(self, n_events: int) -> int:
+        """How many labels the topics of this many events can need."""
+        # The spare half keeps a label that was handed out from coming round while it is reserved.
+        return 2 * self.depth * n_events + 4 * self.depth + 8
+
     def open_room(self, user: np.ndarray, time: np.ndarray, n_users: int, *, interpret: bool = False) -> Room:
         """An empty room for events with these users and times, its settings at typical values."""
         cls, depth, n_events = type(self), self.depth, len(user)
         build = interpreted if interpret else callback
-        # The spare half keeps a label that was handed out from coming round while it is reserved.
-        labels = 2 * depth * n_events + 4 * depth + 8
+        labels = self.most_topics(n_events)
         seats = labels if self.franchise else 1
         return Room(
             depth=depth,

@@ -7,6 +7,7 @@ import numpy as np
 from bnphawkes.core.errors import InputError
 from bnphawkes.priors import seating
 from bnphawkes.priors.base import Prior
+from bnphawkes.priors.features.base import FeaturePrior
 from bnphawkes.priors.room import NEW, ROOT
 
 LONGEST = 10
@@ -38,6 +39,9 @@ class Report:
                 if self.vanishes
                 else "no, a dormant pattern can return"
             )
+        if isinstance(self.prior, FeaturePrior):
+            fate = "yes, it only opens new features" if self.vanishes else "no, a dormant feature can return"
+            return f"{self.prior} passed.\n  exchangeable: yes\n  vanishes: {fate}"
         return (
             f"{self.prior} passed on {LONGEST * TRIALS_PER_LENGTH} seatings of up to {LONGEST} events.\n"
             f"  weights are valid, and unseat undoes seat\n  exchangeable: {order}\n  vanishes: {fate}"
@@ -52,6 +56,10 @@ def check(prior: Prior, seed: int = 0) -> Report:
     """
     if not isinstance(prior, Prior):
         raise InputError(f"check needs an instance of a prior, such as CRP(), not {prior!r}.")
+    if isinstance(prior, FeaturePrior):
+        for trial in np.random.default_rng(seed).spawn(LONGEST * TRIALS_PER_LENGTH):
+            prior.check_rule(trial)
+        return Report(prior, True, prior.vanishes, prior.vanishes)
     try:
         return _examine(prior, seed, interpret=False)
     except InputError:

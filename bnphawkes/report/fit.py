@@ -9,8 +9,10 @@ from bnphawkes.core.display import counted
 from bnphawkes.core.pages import facts, note, table, write_page
 from bnphawkes.diagnostics import Diagnosis
 from bnphawkes.posterior import Posterior
+from bnphawkes.priors import FeaturePrior
 from bnphawkes.report import activity, communities
 from bnphawkes.report.diagnostics import diagnostics_section, replicas_for
+from bnphawkes.report.patterns import feature_section
 
 
 def _writer(post: Any) -> Any:
@@ -37,4 +39,7 @@ def fit_sections(post: Any) -> tuple[dict[str, list[Markup]], Diagnosis]:
         "Diagnostics": diagnostics_section(diagnosis, replicas),
         "Hyperparameters": [table(post.hyperparameters.reset_index(names="name"))],
     }
-    return _writer(post).sections(post) | checks, diagnosis
+    features = (
+        {"Features": feature_section(post.features)} if isinstance(post.model.prior, FeaturePrior) else {}
+    )
+    return features | _writer(post).sections(post) | checks, diagnosis

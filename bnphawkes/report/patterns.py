@@ -43,6 +43,13 @@ def pattern_section(post: Posterior, most: int = MOST_PATTERNS) -> list[Markup]:
     return [note(guide), table(pd.DataFrame(rows, dtype=object), "wide")]
 
 
+def feature_section(features: pd.DataFrame, most: int = MOST_PATTERNS) -> list[Markup]:
+    guide = "A pattern is a set of these features, so an event can have several, or none."
+    if len(features) > most:
+        guide += f" These are the {most:,} commonest of {len(features):,}."
+    return [note(guide), table(features.head(most).reset_index(), "wide")]
+
+
 def typical_rows(post: Posterior, patterns: pd.Index) -> dict[int, list[int]]:
     """For each pattern, input rows with different texts whose tokens are the commonest in that pattern."""
     items, pattern = post.stream.items, compact(post.stream_labels)

@@ -3,15 +3,28 @@
 Later events still excite. Each is shared among the patterns by its responsibilities, which is
 assumed-density filtering and draws nothing. The root stands for all new patterns, and an inner node
 for all the new branches below it. The workspace's present never moves, so its rates stay as they are.
+
+Sets of features are too many to share an event among, so under a feature prior one is drawn.
 """
 
 import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import compiled, inner
+from bnphawkes.core.compiled import Generator, compiled, inner
 from bnphawkes.inference.capacity import Capacity
 from bnphawkes.inference.chain import Chain
+from bnphawkes.inference.features.chain import FeatureChain
+from bnphawkes.inference.features.choice import (
+    Choice,
+    choose,
+    chosen_cause,
+    chosen_set,
+    first_item,
+    log_guide,
+    log_intensity,
+)
+from bnphawkes.inference.features.tray import hold_event, log_each_alone
 from bnphawkes.inference.levels import log_mixture, topics_above
 from bnphawkes.inference.moves import chunks
 from bnphawkes.inference.particles import log_sum_exp
@@ -27,8 +40,9 @@ from bnphawkes.inference.traces import excite, fade
 from bnphawkes.inference.workspace import Workspace, list_choices
 from bnphawkes.models.history import History
 from bnphawkes.models.stream import Stream
+from bnphawkes.priors.features.buffet import pattern_for
 from bnphawkes.priors.room import ROOT
-from bnphawkes.scoring.learning import MARKS, TIME
+from bnphawkes.scoring.learning import MARKS, TIME, write_parts
 
 LEAST_SHARE = 0.02  # smaller responsibilities go to the root, so that an event excites few patterns
 
@@ -47,7 +61,11 @@ def score_frozen(chain: Chain) -> tuple[np.ndarray, float]:
     scores, born = np.zeros((len(stream) - first, 2)), np.zeros((len(stream) - first, len(stream.decays)))
     base_rates, pending = _hold_still(space)
     for start, stop in chunks(len(scores), chain.tick):
-        _score_events(space, first + start, scores[start:stop], born[start:stop])
+        part = first + start, scores[start:stop], born[start:stop]
+        if isinstance(chain, FeatureChain):
+            _score_sets(chain.choice, *part, chain.particles.capacity, chain.rng)
+        else:
+            _score_events(space, *part)
     survival = -_base_mass(chain, base_rates) - _kernel_mass(chain, pending, born)
     scores[:, TIME] += survival[:-1] + stream.log_user[first:] + newcomer_terms(chain, len(stream))
     scores[:, MARKS] += stream.items.log_base[first:]
@@ -127,3 +145,20 @@ def _score_events(space: Workspace, first: int, scores: np.ndarray, born: np.nda
                 _excite_share(space, event, node, share, born[row])
                 rest -= share
         _excite_share(space, event, ROOT, max(rest, 0.0), born[row])
+
+
+@compiled
+def _score_sets(
+    choice: Choice, first: int, scores: np.ndarray, born: np.ndarray, n_sets: int, rng: Generator
+) -> None:
+    space, tray = choice.space, choice.tray
+    for row in range(len(scores)):
+        event = first + row
+        fade(space.traces, event)
+        log_timed, items = log_intensity(choice, event, n_sets, rng), hold_event(tray, event, True)
+        choose(choice, event, items, n_sets, choice.old_set[:0], rng)
+        features, cause = chosen_set(choice), chosen_cause(choice, rng)
+        log_marks = log_each_alone(tray, items[first_item(tray, cause) :], features)
+        log_marks -= log_guide(choice, features, cause)
+        write_parts(space, event, scores[row], log_timed, choice.log_total + log_marks)
+        _excite_share(space, event, pattern_for(choice.buffet, features), 1.0, born[row])

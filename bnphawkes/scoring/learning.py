@@ -10,6 +10,9 @@ import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inner
 from bnphawkes.inference.chain import Chain
+from bnphawkes.inference.features.chain import FeatureChain
+from bnphawkes.inference.features.choice import Choice, log_intensity
+from bnphawkes.inference.features.filter import absorb_set, approach, survival_of
 from bnphawkes.inference.filter import filter_events
 from bnphawkes.inference.particles import Particles, keep_one, log_sum_exp, weigh_particles
 from bnphawkes.inference.rates import account_exposure, refresh, survives
@@ -26,9 +29,13 @@ def score_learning(chain: Chain, options: Options) -> tuple[np.ndarray, float]:
     stream, first = chain.stream, chain.n_events
     scores = np.zeros((len(stream) - first, 2))
 
-    def advance(space: Workspace, particles: Particles, stop: int, rng: Generator) -> None:
-        with every_pattern(space.shortlist):
-            _filter_and_score(space, particles, stop, rng, scores, first)
+    def advance(stop: int) -> None:
+        if isinstance(chain, FeatureChain):
+            sets = chain.particles.capacity
+            chain.reweigh(_filter_and_score_sets(chain.choice, stop, sets, chain.rng, scores, first))
+        else:
+            with every_pattern(chain.space.shortlist):
+                _filter_and_score(chain.space, chain.particles, stop, chain.rng, scores, first)
 
     for stop in [*due_stages(first, len(stream) - 1, options), len(stream)]:
         scores[chain.n_events - first : stop - first, TIME] = newcomer_terms(chain, stop)
@@ -110,3 +117,27 @@ def _filter_and_score(
         )
         scores[event - first, TIME] += quiet + timed - before
         scores[event - first, MARKS] += log_scale + math.log(marked) - timed
+
+
+@inner
+def write_parts(space: Workspace, event: int, score: np.ndarray, log_timed: float, log_whole: float) -> None:
+    """Add an estimate of the log intensity with the marks. The one without them only divides it."""
+    marked = space.topics.start[event + 1] > space.topics.start[event] or len(space.traces.side) == 0
+    score[TIME] += log_timed if marked else log_whole
+    score[MARKS] += (log_whole - log_timed) * marked
+
+
+@compiled
+def _filter_and_score_sets(
+    choice: Choice, stop: int, n_sets: int, rng: Generator, scores: np.ndarray, first: int
+) -> float:
+    """The same under a feature prior. Returns what `filter_sets` does."""
+    space, total = choice.space, 0.0
+    for event in range(space.n_events, stop):
+        scores[event - first, TIME] += wait_for(space, event)
+        approach(space, event)
+        log_timed = log_intensity(choice, event, n_sets, rng)
+        log_whole = absorb_set(choice, event, n_sets, rng)
+        write_parts(space, event, scores[event - first], log_timed, log_whole)
+        total += log_whole - survival_of(space, event)
+    return total

@@ -9,7 +9,8 @@ import numpy as np
 
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.ranking import Scores
-from bnphawkes.inference.chain import Chain, ChainState, Moment
+from bnphawkes.inference.chain import ChainState, Moment
+from bnphawkes.inference.chains import open_chain
 from bnphawkes.inference.schedule import Options, Run
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.updating import with_later
@@ -74,7 +75,7 @@ def _score_from(
     state: ChainState, stream: Stream, options: Options, frozen: bool, to_end: bool, tick: Tick
 ) -> np.ndarray:
     capacity = frozen_capacity(stream, state.history) if frozen else None
-    chain = Chain(stream, state, options.particles, tick, capacity)
+    chain = open_chain(stream, state, options.particles, tick, capacity)
     with chain.own_tracebacks():
         steps, survival = score_frozen(chain) if frozen else score_learning(chain, options)
     steps[-1, TIME] += survival * to_end

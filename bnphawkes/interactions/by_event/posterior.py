@@ -12,7 +12,8 @@ from bnphawkes.core.compiled import Generator
 from bnphawkes.core.laws import Law
 from bnphawkes.execution import Execution
 from bnphawkes.fitting import refuse_what_the_engine_cannot_do
-from bnphawkes.inference.chain import Chain, Moment
+from bnphawkes.inference.chain import Moment
+from bnphawkes.inference.chains import open_chain
 from bnphawkes.inference.schedule import WARM_UP, Options, Run, course
 from bnphawkes.inference.streaming import catch_up
 from bnphawkes.interactions.by_event.rates import PatternRates
@@ -22,13 +23,14 @@ from bnphawkes.interactions.network import Network
 from bnphawkes.models.history import History
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.consensus import best_match, by_size, vote
+from bnphawkes.posterior.features import HasFeatures
 from bnphawkes.posterior.summary import describe_marks, sample_patterns, with_interval
 from bnphawkes.progress import Tick, side_by_side
 from bnphawkes.results.interactions import InteractionPosterior
 from bnphawkes.scoring.scores import Scores, score_stream
 
 
-class EventPosterior(InteractionPosterior):
+class EventPosterior(InteractionPosterior, HasFeatures):
     runs: list[Run]
 
     @classmethod
@@ -42,6 +44,11 @@ class EventPosterior(InteractionPosterior):
     @cached_property
     def stream(self) -> Stream:
         return as_stream(self.network)
+
+    @property
+    def input_rows(self) -> np.ndarray:
+        """The input row of each event of `stream`."""
+        return self.contacts.order
 
     @property
     def laws(self) -> dict[str, Law]:
@@ -111,7 +118,7 @@ class EventPosterior(InteractionPosterior):
         def job(run: Run, tick: Tick) -> Run:
             # New nodes and words change the probability of the events that were already seen.
             state = replace(run.state, present=Moment.end_of(self.stream))
-            before, after = (Chain(own, state, 1, tick).log_joint() for own in (self.stream, stream))
+            before, after = (open_chain(own, state, 1, tick).log_joint() for own in (self.stream, stream))
             return catch_up(
                 stream, replace(state, log_evidence=state.log_evidence + after - before), self.options, tick
             )

@@ -4,15 +4,21 @@ The prior's seats and the patterns' receivers are held as they stand at the end 
 row of weights stands for all the patterns that are yet to open.
 """
 
+from collections import Counter
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from bnphawkes.core.compiled import Generator
 from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.rates import PairRates, gamma_posterior
-from bnphawkes.models.history import History, compact
+from bnphawkes.models.history import FeatureHistory, History, compact
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.rates import RatePosterior
 from bnphawkes.priors import seating
+from bnphawkes.priors.features.buffet import draw_patterns, leave_all, padded_sets
+
+_SAMPLED_SETS = 400
 
 
 class PatternRates(PairRates):
@@ -25,15 +31,13 @@ class PatternRates(PairRates):
         super().__init__(n_nodes, stream.decays[: len(means) // 2], weights)
 
         settings = [values[name] for name in stream.model.prior.hyperparameters]
-        self.rows, shares = _next_patterns(stream, history, settings)
+        smoothing = values["receiver_smoothing"]
+        options = _next_sets if isinstance(history, FeatureHistory) else _next_patterns
+        self.rows, shares, self.receiving = options(stream, history, settings, receiver, smoothing)
         base = gamma_posterior(
             values["base_shape"], values["base_mean"], posterior.exogenous, posterior.exposure, rng
         )
         self.sending = shares * base  # [option, sender]
-        self.receiving = np.full(shares.shape, values["receiver_smoothing"])  # [option, receiver]
-        drew = (history.cause == seating.EXOGENOUS) & np.isin(self.pattern, self.rows)
-        np.add.at(self.receiving, (np.searchsorted(self.rows, self.pattern[drew]), receiver[drew]), 1.0)
-        self.receiving /= self.receiving.sum(axis=1, keepdims=True)
         self.total_base = float((self.sending * (1.0 - self.receiving)).sum())
 
     def base(self, sender: np.ndarray, receiver: np.ndarray) -> np.ndarray:
@@ -59,8 +63,54 @@ class PatternRates(PairRates):
         )
 
 
-def _next_patterns(stream: Stream, history: History, settings: list[float]) -> tuple[np.ndarray, np.ndarray]:
-    """The compact patterns on offer, then one for a new pattern, and [option, sender] their probabilities."""
+class _Options(NamedTuple):
+    """What the next exogenous event can choose."""
+
+    rows: np.ndarray  # [option] its compact pattern, or one past them all for a new one
+    shares: np.ndarray  # [option, sender]
+    receiving: np.ndarray  # [option, receiver]
+
+
+def _receiving(
+    topic: np.ndarray, receiver: np.ndarray, shape: tuple[int, int], smoothing: float
+) -> np.ndarray:
+    """[topic, receiver] the mean shares, after these topics drew these receivers."""
+    counts = np.full(shape, smoothing)
+    np.add.at(counts, (topic, receiver), 1.0)
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _next_sets(
+    stream: Stream, history: Any, settings: list[float], receiver: np.ndarray, smoothing: float
+) -> _Options:
+    """Sets are too many to list, so a sample stands for them. New features are no different from noise."""
+    prior: Any = stream.model.prior
+    buffet, n_nodes = prior.open_buffet(len(stream) + 1, np.array(settings, float)), len(stream.users)
+    history.serve(buffet)
+    known, rng, drawn = len(history.sets), np.random.default_rng(0), []
+    for _ in range(_SAMPLED_SETS):
+        pattern = draw_patterns(buffet, 1, rng)
+        features = padded_sets(buffet, pattern)[0]
+        leave_all(buffet, pattern)
+        drawn.append(
+            (min(int(pattern[0]), known) - 1, tuple(features * (buffet.takers[features] > 0)) or (0,))
+        )
+    options, counts = zip(*Counter(drawn).items(), strict=True)
+    used = sorted({feature for _, features in options for feature in features})
+    drew = (history.receiver_source > 0) & np.isin(history.receiver_source, used)
+    topic = np.searchsorted(used, history.receiver_source[drew])
+    by_feature = _receiving(topic, receiver[drew], (len(used), n_nodes), smoothing)
+    return _Options(
+        np.array([row for row, _ in options]),
+        np.outer(counts, np.full(n_nodes, 1.0 / _SAMPLED_SETS)),
+        np.array([by_feature[np.searchsorted(used, features)].mean(axis=0) for _, features in options]),
+    )
+
+
+def _next_patterns(
+    stream: Stream, history: History, settings: list[float], receiver: np.ndarray, smoothing: float
+) -> _Options:
+    """The patterns on offer, then one for a new pattern."""
     n_events, n_nodes, path = len(stream), len(stream.users), compact(history.path) + 1
     users, times = (
         np.append(stream.user, np.arange(n_nodes)),
@@ -79,4 +129,6 @@ def _next_patterns(stream: Stream, history: History, settings: list[float]) -> t
     for node in range(n_nodes):
         count = seating.list_destinations(room, n_events + node, places, probabilities)
         shares[:, node] = np.bincount(option[places[:count]], probabilities[:count], len(shares))
-    return np.append(np.arange(len(leaves)), len(np.unique(path[:, -1]))), shares
+    drew = (history.cause == seating.EXOGENOUS) & (len(leaves) > 0)
+    receiving = _receiving(option[path[drew, -1]], receiver[drew], shares.shape, smoothing)
+    return _Options(np.append(np.arange(len(leaves)), len(np.unique(path[:, -1]))), shares, receiving)

@@ -1,0 +1,1 @@
+"""Priors under which a pattern is a set of features."""
