@@ -39,14 +39,37 @@ class Branched(NamedTuple):
     finished: bool  # whether that is all of them
 
 
+class _Met(NamedTuple):
+    """Each node's events in this run, as a list that moves to a stretch twice as long when it is full."""
+
+    events: np.ndarray
+    first: np.ndarray  # [node + 1] the last is where the unused part of `events` starts
+    count: np.ndarray  # [node]
+
+
+@inner
+def _remember(met: _Met, node: int, event: int) -> None:
+    count = met.count[node]
+    if count & (count - 1) == 0:
+        for index in range(count):
+            met.events[met.first[-1] + index] = met.events[met.first[node] + index]
+        met.first[node] = met.first[-1]
+        met.first[-1] += max(2 * count, 1)
+    met.events[met.first[node] + count] = event
+    met.count[node] += 1
+
+
 @inner
 def _any_earlier(
-    node: int, known: Acquaintances, met: Any, n_met: np.ndarray, found: np.ndarray, rng: Generator
+    node: int, known: Acquaintances, met: _Met, found: np.ndarray, rng: Generator
 ) -> tuple[int, int, int]:
     """The receiver and rows of one of a node's events, from before this run or during it."""
     n_known = known.first[node + 1] - known.first[node]
-    index = int(rng.random() * (n_known + n_met[node]))
-    event = known.events[known.first[node] + index] if index < n_known else found[met[node, index - n_known]]
+    index = int(rng.random() * (n_known + met.count[node]))
+    if index < n_known:
+        event = known.events[known.first[node] + index]
+    else:
+        event = found[met.events[met.first[node] + index - n_known]]
     if event[SENDER] == node:
         return event[RECEIVER], event[ROW], event[REPLY_ROW]
     return event[SENDER], event[REPLY_ROW], event[ROW]
@@ -91,7 +114,8 @@ def run_forward(
     """
     (seed_times, seed_events), spillover = seeds, kernels[2]
     waiting: list[Any] = [(math.inf, 0, 0, 0, 0, NO_PARENT)]
-    met, n_met = {(-1, -1): 0}, np.zeros(len(known.first), np.int64)
+    # An event has two nodes, and all of a node's stretches add up to under four times its events.
+    met = _Met(np.empty(8 * limit, np.int32), np.zeros_like(known.first), np.zeros_like(known.first))
     time, found, count, started = np.empty(limit), np.empty((limit, 5), np.int64), 0, 0
     while count < limit:
         if started < len(seed_times) and seed_times[started] < waiting[0][0]:
@@ -103,14 +127,13 @@ def run_forward(
         if now > end or now == math.inf:
             break
         if receiver == ANYONE:
-            receiver, row, reply_row = _any_earlier(sender, known, met, n_met, found, rng)
+            receiver, row, reply_row = _any_earlier(sender, known, met, found, rng)
         time[count] = now
         for column, value in enumerate((sender, receiver, row, reply_row, parent)):
             found[count, column] = value
-        for node in (sender, receiver):
-            if len(spillover):
-                met[node, n_met[node]] = count
-                n_met[node] += 1
+        if len(spillover):
+            _remember(met, sender, count)
+            _remember(met, receiver, count)
         _beget(waiting, now, found[count], count, kernels, end, rng)
         count += 1
     return time[:count], found[:count]

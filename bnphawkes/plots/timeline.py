@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import StepPatch
 
 from bnphawkes.core.arguments import as_count
 from bnphawkes.core.figures import GREY, axes, colour, label_rows, time_axis
@@ -26,7 +27,8 @@ def activity(post: Posterior, top: int, bins: int = BINS) -> tuple[np.ndarray, n
 def draw_band(ax: Axes, row: int, count: np.ndarray, edges: np.ndarray, shade: str) -> None:
     half = np.where(count > 0, np.maximum(0.44 * np.sqrt(count / count.max()), 0.07), 0.0)
     ax.axhline(row, color="#e8eaee", linewidth=0.6, zorder=0)
-    ax.stairs(row + half, edges, baseline=row - half, fill=True, color=shade, linewidth=0)
+    # `ax.stairs` would work out the limits a segment at a time, which is slower than drawing them.
+    ax.add_artist(StepPatch(row + half, edges, baseline=row - half, color=shade, linewidth=0))
 
 
 def timeline(post: Posterior, top: int = 20, ax: Axes | None = None) -> Axes:

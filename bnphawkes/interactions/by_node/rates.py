@@ -42,13 +42,19 @@ class Layout:
         np.fill_diagonal(pairs, within if self.directed else within / 2)
         return (pairs if self.directed else np.triu(pairs)).ravel()
 
-    def any_member(self, label: np.ndarray, rng: Generator) -> np.ndarray:
-        """A node of each of these communities, drawn by activity."""
+    @cached_property
+    def _members(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The nodes by community, where each community starts, and shares that add up to 1 in each."""
         order = np.argsort(self.path.ravel(), kind="stable")
         nodes, labels = order // self.path.shape[1], self.path.ravel()[order]
         shares = np.cumsum(self.activity[nodes] / self._total(self.activity)[labels])
-        first, stop = (np.searchsorted(labels, label, side) for side in ("left", "right"))
-        return nodes[np.searchsorted(shares, label + rng.random(len(label))).clip(first, stop - 1)]
+        return nodes, np.searchsorted(labels, np.arange(self.width + 1)), shares
+
+    def any_member(self, label: np.ndarray, rng: Generator) -> np.ndarray:
+        """A node of each of these communities, drawn by activity."""
+        nodes, first, shares = self._members
+        places = np.searchsorted(shares, label + rng.random(len(label)))
+        return nodes[places.clip(first[label], first[label + 1] - 1)]
 
 
 class BlockRates(PairRates):
