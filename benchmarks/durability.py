@@ -23,7 +23,7 @@ import numpy as np
 import bnphawkes as bh
 from bnphawkes.core.checkpoints import digest
 from bnphawkes.inference import legs
-from bnphawkes.posterior.packing import pack
+from bnphawkes.saving.packing import pack
 
 Fit = Callable[..., Any]
 

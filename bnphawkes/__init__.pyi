@@ -10,7 +10,7 @@ from .core.hawkes import hawkes_log_likelihood as hawkes_log_likelihood
 from .core.hawkes import simulate_hawkes as simulate_hawkes
 from .fitting import fit as fit
 from .interactions.model import InteractionHawkes as InteractionHawkes
+from .loading import load as load
 from .models.mixture import HawkesMixture as HawkesMixture
-from .posterior import Posterior as Posterior
-from .posterior.storage import load as load
+from .results.activity import Posterior as Posterior
 from .results.interactions import InteractionPosterior as InteractionPosterior

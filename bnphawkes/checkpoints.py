@@ -14,9 +14,9 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.core.checkpoints import CheckpointFile, digest, digest_events
 from bnphawkes.inference.legs import Course
 from bnphawkes.inference.schedule import Options, Run
-from bnphawkes.interactions.storage import can_go_on
-from bnphawkes.posterior.packing import pack, unpack
-from bnphawkes.posterior.storage import belongs
+from bnphawkes.saving.network_soundness import can_go_on
+from bnphawkes.saving.packing import pack, unpack
+from bnphawkes.saving.soundness import belongs
 
 KIND = "checkpoint"
 REST = 10  # times as long as the last write took, before the next

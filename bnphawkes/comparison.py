@@ -20,8 +20,8 @@ from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.marks.base import Tokens
 from bnphawkes.marks.items import marks_for
 from bnphawkes.models.mixture import HawkesMixture
-from bnphawkes.posterior import Posterior
 from bnphawkes.progress import at_most
+from bnphawkes.results.activity import Posterior
 
 Model = HawkesMixture | InteractionHawkes
 Outcome = tuple[Any, Scores, dict[str, float]]  # a posterior, its scores, and the rest of its row

@@ -12,11 +12,14 @@ from bnphawkes.inference.schedule import Options, Run, course, default_draws
 from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import prepare
-from bnphawkes.posterior import Posterior
+from bnphawkes.results.activity import Posterior
 
 if TYPE_CHECKING:
     from bnphawkes.models.program import Program
     from bnphawkes.results.interactions import InteractionPosterior
+
+PARTICLES = {"numba": 8, "pyro": 100}
+MOST_INTERACTION_DRAWS = 40  # by default
 
 
 @overload
@@ -62,12 +65,14 @@ def fit(  # type: ignore[misc]
         raise InputError("A checkpoint needs a seed, as only the same run can go on from it.")
     seed, execution = settle_seed(seed), Execution(progress, workers, scheduler, checkpoint)
     if isinstance(model, InteractionHawkes):
-        from bnphawkes.interactions.fitting import fit_interactions
-
-        return fit_interactions(model, events, seed, backend, execution, particles, chains, draws, moves)
+        if backend != "numba":
+            raise InputError(
+                "InteractionHawkes has no backend='pyro'; its `program` runs under Pyro's own handlers."
+            )
+        return _fit_interactions(model, events, seed, execution, particles, chains, draws, moves)
     stream = prepare(model, events, seed)
     options = Options(
-        particles={"numba": 8, "pyro": 100}[backend] if particles is None else particles,
+        particles=PARTICLES[backend] if particles is None else particles,
         chains=chains,
         draws=default_draws(len(stream)) if draws is None else draws,
         moves=moves and backend == "numba",
@@ -79,6 +84,36 @@ def fit(  # type: ignore[misc]
         refuse_what_the_engine_cannot_do(model, options)
         runs = execution.run_chains(course(stream, options), events, options, seed)
     return Posterior(events, stream, options, runs)
+
+
+def _fit_interactions(
+    model: InteractionHawkes,
+    events: Events,
+    seed: int,
+    execution: Execution,
+    particles: int | None,
+    chains: int,
+    draws: int | None,
+    moves: bool,
+) -> "InteractionPosterior":
+    from bnphawkes.interactions.by_event.stream import as_stream
+    from bnphawkes.interactions.by_node import schedule
+    from bnphawkes.interactions.network import prepare_network
+    from bnphawkes.results.by_event import EventPosterior
+    from bnphawkes.results.by_node import NodePosterior
+
+    if type(model).program is not InteractionHawkes.program:
+        raise InputError(f"{type(model).__name__} overrides `program`, which the sampler cannot follow.")
+    network = prepare_network(model, events, seed)
+    draws = min(default_draws(len(network.contacts)), MOST_INTERACTION_DRAWS) if draws is None else draws
+    options = Options(PARTICLES["numba"] if particles is None else particles, chains, draws, moves)
+    if model.membership == "node":
+        runs = execution.run_chains(schedule.course(network, options), events, options, seed)
+        return NodePosterior(events, network, options, runs)
+    stream = as_stream(network)
+    refuse_what_the_engine_cannot_do(stream.model, options)
+    runs = execution.run_chains(course(stream, options), events, options, seed)
+    return EventPosterior(events, network, options, runs)
 
 
 def settle_seed(seed: int | None) -> int:

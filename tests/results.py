@@ -3,7 +3,7 @@
 import numpy as np
 
 from bnphawkes import Events
-from bnphawkes.posterior.packing import pack
+from bnphawkes.saving.packing import pack
 
 
 def posts(n=100):

@@ -8,7 +8,7 @@ from user_priors import Counts, Recency, Sticky
 
 import bnphawkes as bh
 from bnphawkes.core.saving import read_archive, write_archive
-from bnphawkes.posterior.storage import KIND
+from bnphawkes.saving.parts import KIND
 
 
 def assert_same(post, loaded, later):

@@ -9,8 +9,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import bnphawkes as bh
-from bnphawkes.posterior import Posterior
 from bnphawkes.posterior.naming import Naming
+from bnphawkes.results.activity import Posterior
 
 WORDS = {
     "sport": "match team league coach",

@@ -11,7 +11,7 @@ from benchmarks.suite.cases import Case, stored
 from benchmarks.suite.results import Fitted, drawing
 
 TITLE = "Interactions"
-IMPORTS = ("bnphawkes.interactions.fitting", "bnphawkes.interactions.report", "matplotlib.pyplot")
+IMPORTS = ("bnphawkes.loading", "bnphawkes.report", "matplotlib.pyplot")
 SIZE = 1000
 COMMUNITIES = 5
 

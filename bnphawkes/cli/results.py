@@ -12,8 +12,8 @@ from bnphawkes.core.exporting import write_csv
 from bnphawkes.core.figures import render
 from bnphawkes.core.files import write_bytes
 from bnphawkes.core.terminal import say, show_table
-from bnphawkes.posterior import Posterior
 from bnphawkes.report.comparison import conclusion
+from bnphawkes.results.activity import Posterior
 
 FIT_FILES = ("assignments.csv", "patterns.csv", "timeline.png", "posterior.bnph", "report.html")
 COMPARISON_FILES = ("comparison.csv", "vanishing.png", "report.html")

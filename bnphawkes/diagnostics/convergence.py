@@ -2,18 +2,16 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from bnphawkes.core.laws import Fixed, Law
+from bnphawkes.posterior import Patterns
 from bnphawkes.posterior.rates import RatePosterior
 from bnphawkes.priors.seating import EXOGENOUS
-
-if TYPE_CHECKING:
-    from bnphawkes.posterior import Posterior
 
 FEWEST_DRAWS = 8
 MOST_R_HAT = 1.2  # Chains are short: with 20 independent draws each, R-hat still reaches 1.1.
@@ -21,7 +19,7 @@ _PER_EVENT = ("exogenous_share", "branching_ratio", "weight_mean_", "spillover_"
 _MOST_PAIRS = 12
 
 
-def traces(post: "Posterior") -> dict[str, np.ndarray]:
+def traces(post: Patterns) -> dict[str, np.ndarray]:
     """[chain, draw] the log joint, summaries of the history, and each learned hyperparameter."""
     rng, rows = np.random.default_rng(0), []
     for history in post.draws:

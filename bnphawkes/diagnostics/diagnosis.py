@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,7 @@ from bnphawkes.diagnostics.replicas import predictive_checks
 from bnphawkes.diagnostics.rescaling import Residuals, residuals
 from bnphawkes.inference.schedule import Options
 from bnphawkes.models.simulation import check_counts
-
-if TYPE_CHECKING:
-    from bnphawkes.posterior import Posterior
+from bnphawkes.posterior import Patterns
 
 MOST_ARI_GAP = 0.1
 LEVEL = 0.01
@@ -50,7 +48,7 @@ class Diagnosis:
         )
 
 
-def diagnose(post: "Posterior", *, replicas: int = 200, seed: int | None = 0) -> Diagnosis:
+def diagnose(post: Patterns, *, replicas: int = 200, seed: int | None = 0) -> Diagnosis:
     check_counts(replicas=replicas)
     checks = predictive_checks(post, replicas, np.random.default_rng(seed))
     return judge(post, traces(post), residuals(post, seed), checks)

@@ -3,20 +3,16 @@
 A replica keeps each account's first event and its presence, and draws all the other times afresh.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from bnphawkes.core.compiled import Generator
 from bnphawkes.diagnostics.rescaling import gaps_after
 from bnphawkes.models.stream import Stream
+from bnphawkes.posterior import Patterns
 from bnphawkes.posterior.rates import RatePosterior, spread_over
 from bnphawkes.posterior.summary import INTERVAL
 from bnphawkes.priors.seating import EXOGENOUS
-
-if TYPE_CHECKING:
-    from bnphawkes.posterior import Posterior
 
 STATISTICS = ("events", "short_gap", "median_gap", "busiest_period", "unevenness")
 PERIODS = 50
@@ -24,7 +20,7 @@ _MOST_HISTORIES = 20
 _EXPLOSION = 10  # A replica stops growing at this many times the data's length.
 
 
-def predictive_checks(post: "Posterior", replicas: int, rng: Generator) -> pd.DataFrame:
+def predictive_checks(post: Patterns, replicas: int, rng: Generator) -> pd.DataFrame:
     """Each statistic in the data and in the replicas, and how seldom replicas are as extreme on its side."""
     stream, maker = post.stream, Replicator(post.stream)
     observed = describe(stream, stream.time, stream.account)

@@ -6,16 +6,14 @@ the accounts are laid end to end, so that no unfinished gap is lost.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bnphawkes.models.stream import Stream
 from bnphawkes.models.traces import log_traces
+from bnphawkes.posterior import Patterns
 from bnphawkes.posterior.rates import RatePosterior
-
-if TYPE_CHECKING:
-    from bnphawkes.posterior import Posterior
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +56,7 @@ def gaps_after(stream: Stream) -> Gaps:
     return Gaps(event, is_last, np.where(lingering > 0, exposed, length), exposed)
 
 
-def residuals(post: "Posterior", seed: int | None = 0) -> Residuals:
+def residuals(post: Patterns, seed: int | None = 0) -> Residuals:
     stream, rng = post.stream, np.random.default_rng(seed)
     rates = RatePosterior(stream, post.draws[rng.integers(len(post.draws))])
     base, weights = rates.draw(rng)

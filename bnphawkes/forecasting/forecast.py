@@ -3,7 +3,7 @@
 import datetime
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,10 @@ from bnphawkes.core.errors import shown
 from bnphawkes.core.limits import EVENT_LIMIT
 from bnphawkes.forecasting.continuing import Continuation, Future
 from bnphawkes.models.simulation import check_counts
+from bnphawkes.posterior import Patterns
 from bnphawkes.posterior.consensus import best_match
 from bnphawkes.posterior.rates import spread_over
 from bnphawkes.posterior.summary import INTERVAL
-
-if TYPE_CHECKING:
-    from bnphawkes.posterior import Posterior
 
 MOST_HISTORIES = 50
 HEADROOM = 20  # A continuation is cut off at this many times the events that the past would suggest.
@@ -55,7 +53,7 @@ class Forecast:
 
 
 def forecast(
-    post: "Posterior",
+    post: Patterns,
     horizon: Any,
     *,
     samples: int = 500,
@@ -151,7 +149,7 @@ def count_table(counts: np.ndarray, index: pd.Index, finished: np.ndarray) -> pd
     return pd.DataFrame({"median": median, "low": low, "high": high, "mean": mean}, index)
 
 
-def _as_events(post: "Posterior", drawn: Continuation, length: float, rng: np.random.Generator) -> Events:
+def _as_events(post: Patterns, drawn: Continuation, length: float, rng: np.random.Generator) -> Events:
     """Each event borrows the marks of a random earlier one in its pattern. In a new pattern it has none."""
     stream, is_new = post.stream, drawn.pattern < 0
     by_label = np.argsort(post.stream_labels, kind="stable")

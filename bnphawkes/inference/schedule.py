@@ -40,6 +40,10 @@ class Run:
     draws: list[History]
     log_joint: np.ndarray  # [draw]; NaN where the draws come from a filter alone
 
+    @property
+    def log_evidence(self) -> float:
+        return self.state.log_evidence
+
 
 def default_draws(n_events: int) -> int:
     """Short streams have cheap sweeps and wide posteriors, so they get more draws; very long ones, fewer."""

@@ -44,19 +44,19 @@ class _Met(NamedTuple):
 
     events: np.ndarray
     first: np.ndarray  # [node + 1] the last is where the unused part of `events` starts
-    count: np.ndarray  # [node]
+    length: np.ndarray  # [node]
 
 
 @inner
 def _remember(met: _Met, node: int, event: int) -> None:
-    count = met.count[node]
+    count = met.length[node]
     if count & (count - 1) == 0:
         for index in range(count):
             met.events[met.first[-1] + index] = met.events[met.first[node] + index]
         met.first[node] = met.first[-1]
         met.first[-1] += max(2 * count, 1)
     met.events[met.first[node] + count] = event
-    met.count[node] += 1
+    met.length[node] += 1
 
 
 @inner
@@ -65,7 +65,7 @@ def _any_earlier(
 ) -> tuple[int, int, int]:
     """The receiver and rows of one of a node's events, from before this run or during it."""
     n_known = known.first[node + 1] - known.first[node]
-    index = int(rng.random() * (n_known + met.count[node]))
+    index = int(rng.random() * (n_known + met.length[node]))
     if index < n_known:
         event = known.events[known.first[node] + index]
     else:

@@ -1,6 +1,6 @@
 """The draws of an interaction fit, and the communities that they vote for."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,6 @@ import pandas as pd
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.compiled import Generator
 from bnphawkes.core.display import counted
-from bnphawkes.core.laws import Law
 from bnphawkes.inference.schedule import Options
 from bnphawkes.interactions import hierarchy
 from bnphawkes.interactions.contacts import Contacts
@@ -22,29 +21,19 @@ from bnphawkes.interactions.tables import block_table, to_graph
 from bnphawkes.models.history import compact
 from bnphawkes.posterior.consensus import by_size
 from bnphawkes.posterior.naming import Naming
-from bnphawkes.posterior.summary import INTERVAL
+from bnphawkes.posterior.sampled import Sampled
 from bnphawkes.priors.seating import EXOGENOUS
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-class Communities(ABC):
+class Communities(Sampled):
     """Draws of the hidden communities, and summaries of them. Each membership fills in the abstract part."""
 
     def __init__(self, events: Events, network: Network, options: Options, runs: list[Any]) -> None:
         self.events, self.network, self.options, self.runs = events, network, options, runs
         self.earlier_naming: Naming | None = None
-
-    @property
-    @abstractmethod
-    def laws(self) -> dict[str, Law]:
-        """The law of each of a draw's hyperparameters."""
-
-    @property
-    @abstractmethod
-    def log_evidence(self) -> float:
-        """The log of an unbiased estimate of the evidence, and so a stochastic lower bound on its log."""
 
     @property
     @abstractmethod
@@ -70,15 +59,6 @@ class Communities(ABC):
     @property
     def nodes(self) -> pd.Index:
         return pd.Index(self.contacts.nodes, name="node")
-
-    @property
-    def draws(self) -> list[Any]:
-        return [draw for run in self.runs for draw in run.draws]
-
-    @property
-    def reference(self) -> Any:
-        """The draw that the others are aligned to: the last of the chain that fits best."""
-        return max(self.runs, key=lambda run: np.nan_to_num(run.log_joint.mean())).draws[-1]
 
     def _paths_to(self, leaves: np.ndarray) -> np.ndarray:
         """[leaf, level] in the reference's tree."""
@@ -171,13 +151,6 @@ class Communities(ABC):
         rows = np.full(len(self.events), np.nan)
         rows[self.contacts.order] = np.mean([draw.cause == EXOGENOUS for draw in self.draws], axis=0)
         return rows
-
-    @property
-    def hyperparameters(self) -> pd.DataFrame:
-        """The median and interval of each hyperparameter."""
-        values = np.array([draw.hyperparameters for draw in self.draws])
-        quantiles = np.quantile(values, (0.5, *INTERVAL), axis=0, method="nearest").T
-        return pd.DataFrame(quantiles, list(self.laws), ["median", "low", "high"])
 
     def __repr__(self) -> str:
         sizes, aside = self.communities.value_counts(), len(self.set_aside)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.kernels import Exponential
 from bnphawkes.core.laws import Fixed, Gamma, Law, LogNormal, as_law
+from bnphawkes.interactions.network import NO_MARKS, prepare_network
 from bnphawkes.marks import Marks
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.priors import FeaturePrior, Prior
@@ -13,8 +14,6 @@ from bnphawkes.priors import FeaturePrior, Prior
 if TYPE_CHECKING:
     from bnphawkes.interactions.by_node.program import NodeProgram
     from bnphawkes.models.program import Program
-
-NO_MARKS = "membership='node' does not model marks; use membership='event', or marks=NoMarks()."
 
 
 class InteractionHawkes:
@@ -89,7 +88,6 @@ class InteractionHawkes:
         """The Pyro program of these events. The seed only spreads tied times."""
         from bnphawkes.interactions.by_event.stream import as_stream
         from bnphawkes.interactions.by_node.program import NodeProgram
-        from bnphawkes.interactions.network import prepare_network
         from bnphawkes.models.program import Program
 
         network = prepare_network(self, events, seed)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -11,13 +12,16 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.core.laws import Fixed, Gamma, Law, LogNormal
 from bnphawkes.interactions.contacts import Contacts, first_contacts
 from bnphawkes.interactions.links import Links
-from bnphawkes.interactions.model import NO_MARKS, InteractionHawkes
 from bnphawkes.interactions.spillover import spillover_traces
 from bnphawkes.marks.items import Items, encode, marks_for
 from bnphawkes.models.stream import base_laws, shape_and_mean, weight_laws
 from bnphawkes.models.time_scales import MAX_DECAYS
 from bnphawkes.priors.room import Room
 
+if TYPE_CHECKING:
+    from bnphawkes.interactions.model import InteractionHawkes
+
+NO_MARKS = "membership='node' does not model marks; use membership='event', or marks=NoMarks()."
 FASTEST_QUANTILE = 0.01
 STEP = 3.0
 # Learned, these shapes shrink until many small blocks each describe a single pair, which predicts worse.
@@ -26,7 +30,7 @@ BASE_SHAPE, WEIGHT_SHAPE = Fixed(1.0), Fixed(3.0)
 
 @dataclass(frozen=True)
 class Network:
-    model: InteractionHawkes
+    model: "InteractionHawkes"
     contacts: Contacts
     decays: np.ndarray
     # activity_shape, base_shape, weight_shape, each cause's mean, then any spillover
@@ -116,7 +120,7 @@ class Draw:
         return self.path[:, -1]
 
 
-def prepare_network(model: InteractionHawkes, events: Events, seed: int | None) -> Network:
+def prepare_network(model: "InteractionHawkes", events: Events, seed: int | None) -> Network:
     contacts = first_contacts(events, np.random.default_rng(seed))
     marks = marks_for(events) if model.marks is None else model.marks
     links, n_nodes = Links.of(contacts), len(contacts.nodes)
@@ -137,7 +141,7 @@ def prepare_network(model: InteractionHawkes, events: Events, seed: int | None) 
 
 
 def _node_laws(
-    model: InteractionHawkes, contacts: Contacts, links: Links, weights: dict[str, Law]
+    model: "InteractionHawkes", contacts: Contacts, links: Links, weights: dict[str, Law]
 ) -> dict[str, Law]:
     n_pairs = math.comb(len(contacts.nodes), 2) * links.sides
     first_contact_rate = len(links.ends) / (n_pairs * contacts.end)
@@ -154,12 +158,12 @@ def _node_laws(
     return shapes | {"base_mean": base[1]} | weights
 
 
-def _spillover_laws(model: InteractionHawkes, n_decays: int) -> dict[str, Law]:
+def _spillover_laws(model: "InteractionHawkes", n_decays: int) -> dict[str, Law]:
     law = model.spillover or (Fixed(0.0) if model.kernel.weight else Gamma(0.5, 4.0 * n_decays))
     return {} if law == Fixed(0.0) else {f"spillover_{decay}": law for decay in range(n_decays)}
 
 
-def pair_decays(model: InteractionHawkes, contacts: Contacts, links: Links) -> np.ndarray:
+def pair_decays(model: "InteractionHawkes", contacts: Contacts, links: Links) -> np.ndarray:
     """Those given, or a log grid from the smallest gaps within a pair up to the window's length.
 
     The slow end is how the model remembers that two nodes know each other.

@@ -1,7 +1,7 @@
 """Drawing streams from the interaction model, with the truth that a fit should find."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from bnphawkes.core.laws import Gamma, Law
 from bnphawkes.core.limits import EVENT_LIMIT
 from bnphawkes.interactions.branching import RECEIVER, ROW, SENDER, Branched
 from bnphawkes.interactions.by_node.rates import BlockRates, Layout
-from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.interactions.rates import Kernels, gamma_posterior
 from bnphawkes.models.cascades import NO_PARENT, draw_seat
 from bnphawkes.models.mark_draws import Paths, Sets, Sizes, draw_marks, draw_settings, draw_tokens
@@ -24,13 +23,16 @@ from bnphawkes.priors import FeaturePrior
 from bnphawkes.priors.features.buffet import draw_patterns, padded_sets
 from bnphawkes.priors.room import Room
 
+if TYPE_CHECKING:
+    from bnphawkes.interactions.model import InteractionHawkes
+
 BASE_RATE = Gamma(0.5, 50.0)
 MARK_SIZES = Sizes(words=1000, text_length=10, categories=10, dimensions=None)
 _SPARE = 4  # times as many arrivals as events, since one that draws its own sender goes unrecorded
 
 
 def simulate(
-    model: InteractionHawkes,
+    model: "InteractionHawkes",
     n_events: int | None = None,
     nodes: int = 30,
     *,
@@ -98,7 +100,7 @@ def simulate(
 
 
 def _by_node(
-    model: InteractionHawkes,
+    model: "InteractionHawkes",
     path: np.ndarray,
     directed: bool,
     base_rates: Any,
@@ -121,7 +123,7 @@ def _by_node(
 
 
 def _by_event(
-    model: InteractionHawkes, nodes: int, end: float, limit: int, rng: Generator
+    model: "InteractionHawkes", nodes: int, end: float, limit: int, rng: Generator
 ) -> tuple[Kernels, Branched, dict[str, Any]]:
     base_rates = _from_prior(model.base_rate or SENDING_RATE, (nodes,), rng)
     time = arrival_times(base_rates.sum(), end, _SPARE * (limit + 100), rng)
@@ -164,7 +166,7 @@ def _from_prior(law: Law, size: tuple[int, ...], rng: Generator) -> np.ndarray:
     return gamma_posterior(*shape_and_mean(law), np.zeros(size), np.zeros(size), rng)
 
 
-def _weight_law(model: InteractionHawkes, n_components: int) -> Law:
+def _weight_law(model: "InteractionHawkes", n_components: int) -> Law:
     return model.kernel.weight or Gamma(BRANCHING_RATIO.shape / n_components, BRANCHING_RATIO.rate)
 
 
@@ -175,7 +177,7 @@ def _seat_everyone(room: Room, rng: Generator) -> None:
 
 
 def _draw_paths(
-    model: InteractionHawkes, user: np.ndarray, time: np.ndarray, nodes: int, rng: Generator
+    model: "InteractionHawkes", user: np.ndarray, time: np.ndarray, nodes: int, rng: Generator
 ) -> np.ndarray:
     room = model.prior.open_room(user, time, nodes)
     for level in range(room.depth):
@@ -192,7 +194,7 @@ def _planted(communities: Any) -> np.ndarray:
 
 
 def _draw_rates(
-    model: InteractionHawkes, layout: Layout, base_rates: Any, weights: Any, rng: Generator
+    model: "InteractionHawkes", layout: Layout, base_rates: Any, weights: Any, rng: Generator
 ) -> BlockRates:
     decays = np.array(model.kernel.decays or DECAYS)
     n_components, parts = len(decays) * (1 + layout.directed), []

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,13 @@ from bnphawkes.core.limits import EVENT_LIMIT
 from bnphawkes.marks import Words
 from bnphawkes.models.cascades import Cascades, open_cascades, run_cascades
 from bnphawkes.models.mark_draws import Paths, Sets, Sizes, draw_marks, draw_settings
-from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import shape_and_mean
 from bnphawkes.priors import FeaturePrior
 from bnphawkes.priors.features.buffet import padded_sets
 from bnphawkes.priors.seating import EXOGENOUS
+
+if TYPE_CHECKING:
+    from bnphawkes.models.mixture import HawkesMixture
 
 BASE_RATE = Gamma(4.0, 40.0)
 DECAYS = (5.0, 1.0)
@@ -39,13 +41,13 @@ class Simulation:
     cause: np.ndarray  # [event] EXOGENOUS, or the decay through which it was triggered
 
 
-def simulate(model: HawkesMixture, n_events: int | None = None, users: int = 1, **options: Any) -> Events:
+def simulate(model: "HawkesMixture", n_events: int | None = None, users: int = 1, **options: Any) -> Events:
     """The events of `draw_simulation`, which describes the arguments."""
     return draw_simulation(model, n_events, users, **options).events
 
 
 def draw_simulation(
-    model: HawkesMixture,
+    model: "HawkesMixture",
     n_events: int | None = None,
     users: int = 1,
     *,
@@ -129,7 +131,7 @@ def check_counts(**counts: Any) -> None:
             raise InputError(f"{name} must be a whole number of at least 1, not {count!r}.")
 
 
-def _draw_process(model: HawkesMixture, base_rates: np.ndarray, limit: int, rng: Generator) -> Cascades:
+def _draw_process(model: "HawkesMixture", base_rates: np.ndarray, limit: int, rng: Generator) -> Cascades:
     room = model.prior.open_room(np.zeros(limit, np.int32), np.zeros(limit), len(base_rates))
     for level in range(room.depth):
         room.settings[level] = draw_settings(model.prior, rng)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,12 @@ from bnphawkes.models import exposure
 from bnphawkes.models.base_rate import BaseRate, learn_base_rate
 from bnphawkes.models.cycle import FLAT, Cycle, learn_cycle
 from bnphawkes.models.exposure import Exposure
-from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.newcomers import Newcomers, count_newcomers
 from bnphawkes.models.pilot import Record
 from bnphawkes.models.time_scales import decay_grid, measurable_decays
+
+if TYPE_CHECKING:
+    from bnphawkes.models.mixture import HawkesMixture
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Pairs:
 class Stream:
     """Events in canonical order, their sequences laid end to end on one time axis that starts at 0."""
 
-    model: HawkesMixture
+    model: "HawkesMixture"
     order: np.ndarray  # [event] its input row
     time: np.ndarray  # [event]
     sequence: np.ndarray  # [event]
@@ -88,7 +91,7 @@ class Stream:
         return laws
 
 
-def prepare(model: HawkesMixture, events: Events, seed: int | None) -> Stream:
+def prepare(model: "HawkesMixture", events: Events, seed: int | None) -> Stream:
     """Order the events, spread their ties by the seed, and settle what the model takes from them."""
     if not isinstance(events, Events):
         raise InputError(
@@ -159,7 +162,7 @@ def user_names(events: Events) -> np.ndarray:
     return np.full(len(events), "", object) if events.user is None else events.user
 
 
-def share_concentration(model: HawkesMixture) -> float:
+def share_concentration(model: "HawkesMixture") -> float:
     """Independent Gamma(a, b) base rates, divided by their sum, are Dirichlet(a) shares."""
     return 1.0 if model.base_rate is None else shape_and_mean(model.base_rate)[0]
 

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from bnphawkes.core import InputError
 from bnphawkes.core.figures import GREY, axes, colour, legend, time_axis
 from bnphawkes.forecasting import Forecast
-from bnphawkes.posterior import Posterior
+from bnphawkes.posterior import Patterns
 
 PAST = 2  # horizons
 
 
-def forecast(post: Posterior, ahead: Forecast, ax: Axes | None = None) -> Axes:
+def forecast(post: Patterns, ahead: Forecast, ax: Axes | None = None) -> Axes:
     """The running count of events: as observed, in each kept continuation, and its final interval."""
     if not isinstance(ahead, Forecast):
         raise InputError(f"plot_forecast needs what post.forecast(horizon) returns, not {ahead!r}.")

@@ -9,13 +9,13 @@ from bnphawkes.core.arguments import as_count
 from bnphawkes.core.figures import GREY, axes, colour, lag_axis, legend
 from bnphawkes.core.kernels import Exponential
 from bnphawkes.plots.names import others, pattern_names
-from bnphawkes.posterior import Posterior
+from bnphawkes.posterior import Patterns
 from bnphawkes.posterior.summary import INTERVAL
 
 MOST_CURVES = 200
 
 
-def kernels(post: Posterior, top: int = 8, ax: Axes | None = None) -> Axes:
+def kernels(post: Patterns, top: int = 8, ax: Axes | None = None) -> Axes:
     """Each pattern's kernel, integrated up to a lag. A curve levels off at its branching ratio.
 
     The `top` largest patterns are coloured and have 90% bands, and the next largest are grey.

@@ -9,10 +9,10 @@ from bnphawkes.core.arguments import as_count
 from bnphawkes.core.display import printable
 from bnphawkes.core.figures import GREY, axes, colour, label_rows, legend
 from bnphawkes.plots.names import others, pattern_names
-from bnphawkes.posterior import Posterior
+from bnphawkes.posterior import Patterns
 
 
-def user_shares(post: Posterior, users: int = 20, top: int = 10, ax: Axes | None = None) -> Axes:
+def user_shares(post: Patterns, users: int = 20, top: int = 10, ax: Axes | None = None) -> Axes:
     """A bar for each of the busiest `users`, split between the `top` patterns that they use most."""
     table = post.user_shares()
     busiest = table.index.unique("user")[: as_count(users, "users")]

@@ -1,5 +1,7 @@
 """When each pattern was active."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import StepPatch
@@ -7,12 +9,12 @@ from matplotlib.patches import StepPatch
 from bnphawkes.core.arguments import as_count
 from bnphawkes.core.figures import GREY, axes, colour, label_rows, time_axis
 from bnphawkes.plots.names import others, pattern_names
-from bnphawkes.posterior import Posterior
+from bnphawkes.posterior import Patterns
 
 BINS = 240
 
 
-def activity(post: Posterior, top: int, bins: int = BINS) -> tuple[np.ndarray, np.ndarray]:
+def activity(post: Patterns, top: int, bins: int = BINS) -> tuple[np.ndarray, np.ndarray]:
     """Counts [pattern, bin] of the `top` largest patterns and then of all others, and the bins' edges."""
     events, n_rows = post.events, min(len(post.patterns), top + 1)
     row = np.minimum(post.patterns.index.get_indexer(post.labels), top)
@@ -28,10 +30,11 @@ def draw_band(ax: Axes, row: int, count: np.ndarray, edges: np.ndarray, shade: s
     half = np.where(count > 0, np.maximum(0.44 * np.sqrt(count / count.max()), 0.07), 0.0)
     ax.axhline(row, color="#e8eaee", linewidth=0.6, zorder=0)
     # `ax.stairs` would work out the limits a segment at a time, which is slower than drawing them.
-    ax.add_artist(StepPatch(row + half, edges, baseline=row - half, color=shade, linewidth=0))
+    style: dict[str, Any] = {"baseline": row - half, "color": shade, "linewidth": 0}
+    ax.add_artist(StepPatch(row + half, edges, **style))
 
 
-def timeline(post: Posterior, top: int = 20, ax: Axes | None = None) -> Axes:
+def timeline(post: Patterns, top: int = 20, ax: Axes | None = None) -> Axes:
     """A band for each of the `top` largest patterns, and one for the rest.
 
     A band's thickness is the square root of its count, on its own scale, so lone events show beside bursts.

@@ -10,7 +10,7 @@ from bnphawkes.core.arguments import as_count
 from bnphawkes.core.display import counted, printable
 from bnphawkes.core.figures import GREY, LITERAL, axes, colour
 from bnphawkes.plots.names import marks_of
-from bnphawkes.posterior import Posterior
+from bnphawkes.posterior import Patterns
 from bnphawkes.posterior.structure import ROOT
 
 Node = tuple[int, int]
@@ -23,7 +23,7 @@ class Line(NamedTuple):
     shade: str
 
 
-def tree(post: Posterior, top: int = 25, ax: Axes | None = None) -> Axes:
+def tree(post: Patterns, top: int = 25, ax: Axes | None = None) -> Axes:
     """The paths to the `top` largest patterns, with each node's size and its own top words."""
     graph, depth = post.tree(), post.model.prior.depth
     leaves = post.patterns.head(as_count(top, "top"))

@@ -11,18 +11,18 @@ from bnphawkes.core.arguments import as_count
 from bnphawkes.core.display import counted, printable
 from bnphawkes.core.figures import LITERAL, axes, colour, lag_axis, legend, new_figure
 from bnphawkes.plots.timeline import timeline
-from bnphawkes.posterior import Posterior
+from bnphawkes.posterior import Patterns
 
 DASHES = ("-", "--", ":", "-.")  # Curves often lie on top of each other.
 
 
-def vanishing(posteriors: Mapping[str, Posterior], top: int = 8) -> list[Axes]:
+def vanishing(posteriors: Mapping[str, Patterns], top: int = 8) -> list[Axes]:
     """The probability that a dormant pattern returns under each model, beside the models' timelines.
 
     Returns the axes of the curves, and then those of each timeline.
     """
     fits = list(posteriors.values()) if isinstance(posteriors, Mapping) else []
-    if not fits or not all(isinstance(post, Posterior) for post in fits):
+    if not fits or not all(isinstance(post, Patterns) for post in fits):
         raise InputError("vanishing needs posteriors by name, such as {'crp': post}.")
     heights = [0.7 + 0.22 * min(len(post.patterns), as_count(top, "top") + 1) for post in fits]
     figure = new_figure(max(sum(heights), 3.5), 12.0)
@@ -35,7 +35,7 @@ def vanishing(posteriors: Mapping[str, Posterior], top: int = 8) -> list[Axes]:
     return [curves, *panels]
 
 
-def _return_curves(posteriors: Mapping[str, Posterior], ax: Axes) -> Axes:
+def _return_curves(posteriors: Mapping[str, Patterns], ax: Axes) -> Axes:
     axes(ax, 0.0)
     entries: list[tuple[Artist, str]] = []
     for index, (name, post) in enumerate(posteriors.items()):

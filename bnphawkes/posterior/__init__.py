@@ -1,5 +1,5 @@
-"""What a fit returns, and the summaries made from its draws."""
+"""An activity fit's draws, and the summaries made from them."""
 
-from bnphawkes.posterior.posterior import Posterior
+from bnphawkes.posterior.patterns import Patterns
 
-__all__ = ["Posterior"]
+__all__ = ["Patterns"]

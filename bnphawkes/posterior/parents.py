@@ -1,23 +1,19 @@
 """Who triggered whom: each event's most likely parent."""
 
-from typing import TYPE_CHECKING
-
 import networkx as nx
 import numpy as np
 
 from bnphawkes.models.history import History
 from bnphawkes.models.stream import Stream
 from bnphawkes.models.traces import log_traces
+from bnphawkes.posterior.patterns import Patterns
 from bnphawkes.posterior.rates import spread_over
 from bnphawkes.priors.seating import EXOGENOUS
-
-if TYPE_CHECKING:
-    from bnphawkes.posterior import Posterior
 
 MOST_DRAWS = 40
 
 
-def cascade_forest(post: "Posterior") -> nx.DiGraph:
+def cascade_forest(post: Patterns) -> nx.DiGraph:
     """Input rows, with an edge from its most likely parent to each one that was probably triggered."""
     stream, rows = post.stream, post.stream.order
     parent, probability = likeliest_parents(stream, spread_over(post.draws, MOST_DRAWS))

@@ -12,12 +12,12 @@ from bnphawkes.posterior.summary import top_marks
 if TYPE_CHECKING:
     import networkx as nx
 
-    from bnphawkes.posterior.posterior import Posterior
+    from bnphawkes.posterior.patterns import Patterns
 
 ROOT = (0, 0)
 
 
-def label_paths(post: "Posterior") -> np.ndarray:
+def label_paths(post: "Patterns") -> np.ndarray:
     """[event, level] in the stream's order. The last level is the labels; the others count from the largest.
 
     A pattern takes the ancestors of the reference draw's pattern that holds most of its events.
@@ -30,11 +30,11 @@ def label_paths(post: "Posterior") -> np.ndarray:
     return np.column_stack([*(by_size(nodes[match]) for nodes in ancestors.T), labels])
 
 
-def labels_at(post: "Posterior", level: int) -> np.ndarray:
+def labels_at(post: "Patterns", level: int) -> np.ndarray:
     return post.in_input_order(label_paths(post)[:, int(post.check_level(level)) - 1])
 
 
-def user_shares(post: "Posterior") -> pd.DataFrame:
+def user_shares(post: "Patterns") -> pd.DataFrame:
     """Only the pairs that occur are listed: users times patterns can run to billions."""
     user = np.array(post.stream.users, object)[post.stream.user]
     table = pd.DataFrame({"user": user, "pattern": post.stream_labels}).value_counts().to_frame("events")
@@ -44,7 +44,7 @@ def user_shares(post: "Posterior") -> pd.DataFrame:
     return table.sort_values(order, ascending=[False, True, False, True]).drop(columns="total")
 
 
-def tree(post: "Posterior") -> "nx.DiGraph":
+def tree(post: "Patterns") -> "nx.DiGraph":
     import networkx as nx
 
     paths = label_paths(post)
@@ -63,7 +63,7 @@ def tree(post: "Posterior") -> "nx.DiGraph":
     return graph
 
 
-def _own_tokens(post: "Posterior", level: int, group: np.ndarray) -> dict[str, list[str]]:
+def _own_tokens(post: "Patterns", level: int, group: np.ndarray) -> dict[str, list[str]]:
     """Each node's commonest tokens among those that the reference draw takes from the node's own topic."""
     items, source = post.stream.items, post.reference.level
     owner = group[items.event]

@@ -14,13 +14,13 @@ from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import Stream, prepare
 
 if TYPE_CHECKING:
-    from bnphawkes.posterior.posterior import Posterior
+    from bnphawkes.posterior.patterns import Patterns
 
 OUTGROWN = 2.0
 """Vocabulary, decays, cycle and scales are taken from the data again each time it grows by this factor."""
 
 
-def with_later(post: "Posterior", later: Events, *, grow: bool) -> tuple[Events, Stream]:
+def with_later(post: "Patterns", later: Events, *, grow: bool) -> tuple[Events, Stream]:
     """The posterior's events and stream, extended. Ties are spread in the same way for every model."""
     if type(post.model).program is not HawkesMixture.program:
         raise InputError(
@@ -30,7 +30,7 @@ def with_later(post: "Posterior", later: Events, *, grow: bool) -> tuple[Events,
 
 
 def advance(
-    post: "Posterior", events: Events, stream: Stream, chains: list[Chain], progress: bool | None
+    post: "Patterns", events: Events, stream: Stream, chains: list[Chain], progress: bool | None
 ) -> tuple[Stream, Options, Feed, list[Chain]]:
     """Bring the chains to the end of the extended stream. Nothing is changed but the live `chains`."""
     feed, options = post.feed, post.options

@@ -6,15 +6,15 @@ from markupsafe import Markup
 
 from bnphawkes import plots
 from bnphawkes.core.pages import figure
-from bnphawkes.posterior import Posterior
+from bnphawkes.posterior import Patterns
 from bnphawkes.report.patterns import pattern_section
 
 
-def variant(post: Posterior) -> str:
+def variant(post: Patterns) -> str:
     return f"{post.model.excitation} excitation"
 
 
-def headline(post: Posterior) -> dict[str, Any]:
+def headline(post: Patterns) -> dict[str, Any]:
     return {
         "events": len(post.events),
         **({} if post.events.user is None else {"users": len(post.stream.users)}),
@@ -25,7 +25,7 @@ def headline(post: Posterior) -> dict[str, Any]:
     }
 
 
-def sections(post: Posterior) -> dict[str, list[Markup]]:
+def sections(post: Patterns) -> dict[str, list[Markup]]:
     timeline = "When each pattern was active, with its number of events. Each band has its own scale."
     found = {"Timeline": [figure(plots.timeline(post), timeline)], "Patterns": pattern_section(post)}
     if post.model.prior.depth > 1:

@@ -9,7 +9,7 @@ import pandas as pd
 from bnphawkes import plots
 from bnphawkes.core.display import counted
 from bnphawkes.core.pages import element, figure, note, table, write_page
-from bnphawkes.posterior import Posterior
+from bnphawkes.posterior import Patterns
 from bnphawkes.report.fit import fit_sections
 
 
@@ -31,7 +31,7 @@ def write_comparison(
     )
     dormancy = "The probability that a dormant pattern returns, beside each model's largest patterns."
     sections = {"Ranking": [table(ranking.reset_index()), note(guide)]}
-    if isinstance(best, Posterior):
+    if isinstance(best, Patterns):
         sections["Ranking"].append(note("The revival share is of events that wake a dormant pattern."))
         sections["Dormancy"] = [figure(plots.vanishing(fits)[0], dormancy)]
     sections |= {f"{heading} ({name})": parts for heading, parts in fit_sections(best)[0].items()}

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from bnphawkes.core.display import counted
 from bnphawkes.core.pages import facts, note, table, write_page
 from bnphawkes.diagnostics import Diagnosis
-from bnphawkes.posterior import Posterior
+from bnphawkes.posterior import Patterns
 from bnphawkes.priors import FeaturePrior
 from bnphawkes.report import activity, communities
 from bnphawkes.report.diagnostics import diagnostics_section, replicas_for
@@ -17,7 +17,7 @@ from bnphawkes.report.patterns import feature_section
 
 def _writer(post: Any) -> Any:
     """The module that has the `variant`, `headline` and `sections` of this kind of posterior."""
-    return activity if isinstance(post, Posterior) else communities
+    return activity if isinstance(post, Patterns) else communities
 
 
 def write_report(post: Any, path: str | os.PathLike[str], title: str) -> Diagnosis:

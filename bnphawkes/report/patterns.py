@@ -12,13 +12,13 @@ from bnphawkes.core.pages import element, joined, note, table
 from bnphawkes.models.history import compact
 from bnphawkes.plots.names import marks_of
 from bnphawkes.plots.timeline import activity
-from bnphawkes.posterior import Posterior
+from bnphawkes.posterior import Patterns
 
 MOST_PATTERNS = 500
 EXAMPLES = 3
 
 
-def pattern_section(post: Posterior, most: int = MOST_PATTERNS) -> list[Markup]:
+def pattern_section(post: Patterns, most: int = MOST_PATTERNS) -> list[Markup]:
     shown, dated = post.patterns.head(most), post.events.dated
     counts, examples = activity(post, most, bins=60)[0], typical_rows(post, shown.index)
     rows = [
@@ -50,7 +50,7 @@ def feature_section(features: pd.DataFrame, most: int = MOST_PATTERNS) -> list[M
     return [note(guide), table(features.head(most).reset_index(), "wide")]
 
 
-def typical_rows(post: Posterior, patterns: pd.Index) -> dict[int, list[int]]:
+def typical_rows(post: Patterns, patterns: pd.Index) -> dict[int, list[int]]:
     """For each pattern, input rows with different texts whose tokens are the commonest in that pattern."""
     items, pattern = post.stream.items, compact(post.stream_labels)
     tokens = pd.DataFrame({"pattern": pattern[items.event], "field": items.field, "token": items.token})
@@ -63,7 +63,7 @@ def typical_rows(post: Posterior, patterns: pd.Index) -> dict[int, list[int]]:
     return {label: list(group.index[:EXAMPLES]) for label, group in best.groupby("pattern")}
 
 
-def _about(post: Posterior, row: Mapping[str, Any], examples: list[int]) -> Markup:
+def _about(post: Patterns, row: Mapping[str, Any], examples: list[int]) -> Markup:
     events, lines = post.events, []
     for index in examples:
         marks = [

@@ -10,13 +10,11 @@ import pandas as pd
 from bnphawkes.core import Events
 from bnphawkes.core.compiled import Generator
 from bnphawkes.core.laws import Law
-from bnphawkes.execution import Execution
-from bnphawkes.inference.schedule import Options
 from bnphawkes.interactions.by_node.rates import BlockRates, block_rates
-from bnphawkes.interactions.by_node.schedule import WARM_UP, NodeRun, course, resume, run_to_end, work
+from bnphawkes.interactions.by_node.schedule import WARM_UP, NodeRun, resume, run_to_end, work
 from bnphawkes.interactions.by_node.scoring import score_nodes
 from bnphawkes.interactions.contacts import Contacts
-from bnphawkes.interactions.network import Draw, Network
+from bnphawkes.interactions.network import Draw
 from bnphawkes.models.history import compact
 from bnphawkes.posterior.consensus import best_match, vote
 from bnphawkes.progress import Tick, side_by_side
@@ -27,19 +25,9 @@ from bnphawkes.scoring.scores import Scores
 class NodePosterior(InteractionPosterior):
     runs: list[NodeRun]
 
-    @classmethod
-    def fit(cls, events: Events, network: Network, options: Options, seed: int, execution: Execution) -> Self:
-        return cls(
-            events, network, options, execution.run_chains(course(network, options), events, options, seed)
-        )
-
     @property
     def laws(self) -> dict[str, Law]:
         return self.network.hyperparameters
-
-    @property
-    def log_evidence(self) -> float:
-        return float(np.logaddexp.reduce([run.log_evidence for run in self.runs]) - np.log(len(self.runs)))
 
     @cached_property
     def paths(self) -> np.ndarray:

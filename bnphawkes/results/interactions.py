@@ -118,6 +118,6 @@ class InteractionPosterior(Communities):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything, the events included, to one file for `bnphawkes.load`."""
-        from bnphawkes.interactions.storage import save
+        from bnphawkes.saving.parts import INTERACTIONS, write_parts
 
-        save(self, path)
+        write_parts(self, INTERACTIONS, path)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,16 +12,14 @@ from bnphawkes.inference.chain import ChainState, Moment
 from bnphawkes.inference.chains import open_chain
 from bnphawkes.inference.schedule import Options, Run
 from bnphawkes.models.stream import Stream
+from bnphawkes.posterior import Patterns
 from bnphawkes.posterior.updating import with_later
 from bnphawkes.progress import Tick, side_by_side
 from bnphawkes.scoring.frozen import frozen_capacity, score_frozen
 from bnphawkes.scoring.learning import TIME, score_learning
 
-if TYPE_CHECKING:
-    from bnphawkes.posterior import Posterior
 
-
-def score(post: "Posterior", later: Events, frozen: bool, starts: int, progress: bool | None) -> Scores:
+def score(post: Patterns, later: Events, frozen: bool, starts: int, progress: bool | None) -> Scores:
     if not isinstance(starts, Integral) or starts < 1:
         raise InputError(f"starts must be a whole number of at least 1, not {starts!r}.")
     stream, first = with_later(post, later, grow=False)[1], len(post.stream)

@@ -1,78 +1,15 @@
-"""Saving a posterior and loading it. The file holds latent histories, and nothing of the engine's own."""
+"""Whether a stream and its histories from a file are safe for compiled code, which checks no bounds."""
 
-import importlib
-import os
 from typing import Any
 
 import numpy as np
 
-from bnphawkes.core import Events, InputError
-from bnphawkes.core.saving import read_archive, write_archive
-from bnphawkes.marks import Marks
 from bnphawkes.marks.items import VECTOR
 from bnphawkes.models.history import FeatureHistory, History
 from bnphawkes.models.stream import Stream
-from bnphawkes.posterior.packing import pack, unpack
-from bnphawkes.posterior.posterior import Posterior
-from bnphawkes.priors import FeaturePrior, Prior
+from bnphawkes.priors import FeaturePrior
 from bnphawkes.priors.features.buffet import MOST_FEATURES
 from bnphawkes.priors.seating import EXOGENOUS
-
-KIND = "posterior"
-_EVENTS = "events."
-_PARTS = ("stream", "options", "runs", "feed", "naming")
-
-
-def save(post: Posterior, path: str | os.PathLike[str]) -> None:
-    write_parts(post, _PARTS, path)
-
-
-def write_parts(post: Any, parts: tuple[str, ...], path: str | os.PathLike[str]) -> None:
-    arrays = {_EVENTS + name: array for name, array in post.events.to_arrays().items()}
-    write_archive(path, KIND, {name: pack(getattr(post, name), name, arrays) for name in parts}, arrays)
-
-
-def load(path: str | os.PathLike[str], prior: Prior | None = None, marks: Marks | None = None) -> Any:
-    """The posterior that `save` wrote, of either model. Loading runs no code from the file.
-
-    Args:
-        prior: An instance of the model's prior, if that is not built in. Its settings come from the file.
-        marks: Likewise its mark model, or a product that holds those which are not built in.
-    """
-    for name, value, kind in (("prior", prior, Prior), ("marks", marks, Marks)):
-        if not isinstance(value, kind | None):
-            raise InputError(f"{name} must be an instance of a subclass of {kind.__name__}, not {value!r}.")
-    own: list[Any] = [prior] if marks is None else [prior, marks, *marks.parts]
-    meta, arrays = read_archive(path, KIND)
-    events = Events.from_saved(
-        {n.removeprefix(_EVENTS): a for n, a in arrays.items() if n.startswith(_EVENTS)}
-    )
-    try:
-        restore = (
-            importlib.import_module("bnphawkes.interactions.storage").restore
-            if "network" in meta
-            else _restore
-        )
-        post = restore(events, {name: unpack(part, arrays, own) for name, part in meta.items()})
-    except InputError:
-        raise
-    except (AttributeError, LookupError, TypeError, ValueError):
-        post = None
-    if post is None:
-        raise InputError(f"{path} is damaged: its parts do not make a posterior")
-    return post
-
-
-def _restore(events: Events, parts: dict[str, Any]) -> Posterior | None:
-    stream, options, runs, feed, naming = (parts[name] for name in _PARTS)
-    histories = [h for run in runs for h in run.draws] + [state.history for state in feed.states]
-    sound = is_sound(stream, len(events)) and all(belongs(history, stream) for history in histories)
-    post = Posterior(events, stream, options, runs, feed)
-    post.naming = naming
-    return post if sound and max(feed.stops, default=0) <= len(stream) == len(naming.labels) else None
-
-
-# Compiled code checks no bounds, so indices from a file are checked here.
 
 
 def are_indices(values: np.ndarray, length: int, stop: Any, least: int = 0) -> bool:

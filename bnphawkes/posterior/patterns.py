@@ -1,19 +1,18 @@
-"""The result of a fit."""
+"""The draws of an activity fit, and the patterns that they vote for."""
 
-import os
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-import bnphawkes
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.laws import Law
 from bnphawkes.inference import streaming
 from bnphawkes.inference.chain import Chain
 from bnphawkes.inference.schedule import Options, Run
 from bnphawkes.inference.streaming import Feed
-from bnphawkes.models.history import History, compact
+from bnphawkes.models.history import compact
 from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior import structure
@@ -21,25 +20,16 @@ from bnphawkes.posterior.consensus import by_size, vote
 from bnphawkes.posterior.dormancy import return_curve, revival_share
 from bnphawkes.posterior.features import HasFeatures
 from bnphawkes.posterior.naming import Naming
-from bnphawkes.posterior.summary import INTERVAL, pattern_table, sample_patterns
-from bnphawkes.posterior.updating import advance, with_later
+from bnphawkes.posterior.sampled import Sampled
+from bnphawkes.posterior.summary import pattern_table, sample_patterns
 from bnphawkes.priors.seating import EXOGENOUS
 
 if TYPE_CHECKING:
     import networkx as nx
-    import xarray as xr
-    from matplotlib.axes import Axes
-
-    from bnphawkes.diagnostics import Diagnosis, Residuals
-    from bnphawkes.forecasting import Forecast
-    from bnphawkes.scoring.scores import Scores
 
 
-class Posterior(HasFeatures):
-    """Draws of the hidden patterns, and summaries of them. Rows are in the input's order.
-
-    Intervals hold 90% of the posterior. Time is in the events' unit, or in days for dates.
-    """
+class Patterns(Sampled, HasFeatures):
+    """Draws of the hidden patterns, and summaries of them. `Posterior` adds what needs a higher layer."""
 
     def __init__(
         self, events: Events, stream: Stream, options: Options, runs: list[Run], feed: Feed | None = None
@@ -65,22 +55,8 @@ class Posterior(HasFeatures):
         return self.stream.model
 
     @property
-    def draws(self) -> list[History]:
-        """Every chain's latent histories, in the order of `stream`."""
-        return [history for run in self.runs for history in run.draws]
-
-    @property
-    def log_evidence(self) -> float:
-        """The log of an unbiased estimate of the evidence, and so a stochastic lower bound on its log."""
-        logs = [run.state.log_evidence for run in self.runs]
-        return float(np.logaddexp.reduce(logs) - np.log(len(logs)))
-
-    @cached_property
-    def reference(self) -> History:
-        """The draw that the others are aligned to: the last of the chain that fits best."""
-        return max(
-            self.runs, key=lambda run: np.nan_to_num(run.log_joint.mean(), nan=run.state.log_evidence)
-        ).draws[-1]
+    def laws(self) -> dict[str, Law]:
+        return self.stream.hyperparameters
 
     @cached_property
     def naming(self) -> Naming:
@@ -149,13 +125,6 @@ class Posterior(HasFeatures):
         """The expected number of events that an event triggers, averaged over the events."""
         return float(np.average(self.patterns["branching_ratio"], weights=self.patterns["size"]))
 
-    @property
-    def hyperparameters(self) -> pd.DataFrame:
-        """The median and interval of each hyperparameter."""
-        values = np.array([history.hyperparameters for history in self.draws])
-        quantiles = np.quantile(values, (0.5, *INTERVAL), axis=0, method="nearest").T
-        return pd.DataFrame(quantiles, list(self.stream.hyperparameters), ["median", "low", "high"])
-
     def labels_at(self, level: int) -> np.ndarray:
         """Each row's node at a level of a nested prior. Level 1 is the top, and the last gives `labels`."""
         return structure.labels_at(self, level)
@@ -168,73 +137,6 @@ class Posterior(HasFeatures):
         """Nodes `(level, label)` under the root `(0, 0)`, each with its `size` and its own `top_words`."""
         return structure.tree(self)
 
-    def plot_timeline(self, top: int = 20, ax: "Axes | None" = None) -> "Axes":
-        """When each of the `top` largest patterns was active."""
-        return bnphawkes.plots.timeline(self, top, ax)
-
-    plot = plot_timeline
-
-    def plot_kernels(self, top: int = 8, ax: "Axes | None" = None) -> "Axes":
-        """How many events an event of each pattern triggers, and how soon."""
-        return bnphawkes.plots.kernels(self, top, ax)
-
-    def plot_tree(self, top: int = 25, ax: "Axes | None" = None) -> "Axes":
-        """The paths to the `top` largest patterns, with each node's own top words."""
-        return bnphawkes.plots.tree(self, top, ax)
-
-    def plot_user_shares(self, users: int = 20, top: int = 10, ax: "Axes | None" = None) -> "Axes":
-        """The mix of patterns of the busiest `users`."""
-        return bnphawkes.plots.user_shares(self, users, top, ax)
-
-    def plot_residuals(self, seed: int | None = 0, ax: "Axes | None" = None) -> "Axes":
-        """The Q-Q plot of `residuals`."""
-        return bnphawkes.plots.residuals(self.residuals(seed), ax)
-
-    def plot_forecast(self, forecast: "Forecast", ax: "Axes | None" = None) -> "Axes":
-        """The running count of recent events, and how `forecast` continues it."""
-        return bnphawkes.plots.forecast(self, forecast, ax)
-
-    def score(
-        self, later: Events, frozen: bool = False, *, starts: int = 4, progress: bool | None = None
-    ) -> np.ndarray:
-        """Each later row's log density given all that came before it, in the data's units.
-
-        Args:
-            later: Events that follow those fitted. If it was given an `end`, the quiet time before that
-                counts towards its last event.
-            frozen: Keep rates, weights, topics and seating as training left them. Events still excite.
-            starts: How many draws of each chain to predict from.
-        """
-        return self.score_parts(later, frozen, starts=starts, progress=progress).total
-
-    def score_parts(
-        self, later: Events, frozen: bool = False, *, starts: int = 4, progress: bool | None = None
-    ) -> "Scores":
-        """`score`, as a part for each row's `time` and user and a part for its `marks`."""
-        from bnphawkes.scoring.scores import score
-
-        return score(self, later, frozen, starts, progress)
-
-    def update(self, later: Events, *, progress: bool | None = False) -> Self:
-        """Absorb later events, whose rows follow the earlier ones. An error or Ctrl-C changes nothing."""
-        events, stream = with_later(self, later, grow=True)
-        if events is self.events:
-            return self
-        unread = self._earlier_naming and "naming" not in vars(self)
-        naming = self._earlier_naming if unread else self.naming
-        live, self._live = self._live, []
-        stream, options, feed, live = advance(self, events, stream, live, progress)
-        updated = Posterior(events, stream, options, [], feed)
-        updated._live, updated._earlier_naming = live, naming
-        self.__dict__ = vars(updated)  # one step, which also drops every cached summary
-        return self
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write everything, the events included, to one file for `bnphawkes.load`."""
-        from bnphawkes.posterior.storage import save
-
-        save(self, path)
-
     def return_curve(self) -> pd.DataFrame:
         """The `probability` that a pattern has another event, against the time it has been `dormant`."""
         return return_curve(self.stream, self.draws)
@@ -243,42 +145,6 @@ class Posterior(HasFeatures):
     def revival_share(self) -> float:
         """The share of events that revive a pattern whose excitation had died away."""
         return revival_share(self.stream, self.draws)
-
-    def report(self, path: str | os.PathLike[str], title: str = "Patterns") -> None:
-        """Write one self-contained HTML page: the patterns, their timelines and kernels, and diagnostics."""
-        from bnphawkes.report import write_report
-
-        write_report(self, path, title)
-
-    def forecast(self, horizon: Any, **options: Any) -> "Forecast":
-        """Counts and simulated events over the next `horizon`. See `bnphawkes.forecasting.forecast`."""
-        from bnphawkes.forecasting import forecast
-
-        return forecast(self, horizon, **options)
-
-    def cascades(self) -> "nx.DiGraph":
-        """A forest of the input's rows, with an edge from its most likely parent to each triggered one."""
-        from bnphawkes.posterior.parents import cascade_forest
-
-        return cascade_forest(self)
-
-    def diagnose(self, *, replicas: int = 200, seed: int | None = 0) -> "Diagnosis":
-        """Whether the chains agree, and whether the model resembles the data."""
-        from bnphawkes.diagnostics import diagnose
-
-        return diagnose(self, replicas=replicas, seed=seed)
-
-    def residuals(self, seed: int | None = 0) -> "Residuals":
-        """Gaps rescaled by the intensity, which are standard exponential if the model is right."""
-        from bnphawkes.diagnostics import residuals
-
-        return residuals(self, seed)
-
-    def to_datatree(self) -> "xr.DataTree":
-        """The draws of label-free quantities, in ArviZ's schema."""
-        from bnphawkes.diagnostics import convergence, to_datatree
-
-        return to_datatree(convergence.traces(self), self.events)
 
     @property
     def input_rows(self) -> np.ndarray:

@@ -10,11 +10,9 @@ import pandas as pd
 from bnphawkes.core import Events
 from bnphawkes.core.compiled import Generator
 from bnphawkes.core.laws import Law
-from bnphawkes.execution import Execution
-from bnphawkes.fitting import refuse_what_the_engine_cannot_do
 from bnphawkes.inference.chain import Moment
 from bnphawkes.inference.chains import open_chain
-from bnphawkes.inference.schedule import WARM_UP, Options, Run, course
+from bnphawkes.inference.schedule import WARM_UP, Run
 from bnphawkes.inference.streaming import catch_up
 from bnphawkes.interactions.by_event.rates import PatternRates
 from bnphawkes.interactions.by_event.stream import as_stream
@@ -33,14 +31,6 @@ from bnphawkes.scoring.scores import Scores, score_stream
 class EventPosterior(InteractionPosterior, HasFeatures):
     runs: list[Run]
 
-    @classmethod
-    def fit(cls, events: Events, network: Network, options: Options, seed: int, execution: Execution) -> Self:
-        stream = as_stream(network)
-        refuse_what_the_engine_cannot_do(stream.model, options)
-        return cls(
-            events, network, options, execution.run_chains(course(stream, options), events, options, seed)
-        )
-
     @cached_property
     def stream(self) -> Stream:
         return as_stream(self.network)
@@ -53,12 +43,6 @@ class EventPosterior(InteractionPosterior, HasFeatures):
     @property
     def laws(self) -> dict[str, Law]:
         return self.stream.hyperparameters
-
-    @property
-    def log_evidence(self) -> float:
-        return float(
-            np.logaddexp.reduce([run.state.log_evidence for run in self.runs]) - np.log(len(self.runs))
-        )
 
     @cached_property
     def _voted(self) -> np.ndarray:

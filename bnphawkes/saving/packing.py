@@ -25,20 +25,21 @@ from bnphawkes.models.mixture import HawkesMixture
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.naming import Naming
 
+_MODELS = {cls.__name__: cls for cls in (HawkesMixture, InteractionHawkes)}
+
 
 def _dataclasses_in(hints: Iterable[Any]) -> Iterator[type]:
     for hint in hints:
         if isinstance(hint, type) and dataclasses.is_dataclass(hint):
             yield hint
-            yield from _dataclasses_in(typing.get_type_hints(hint).values())
+            yield from _dataclasses_in(typing.get_type_hints(hint, localns=_MODELS).values())
         yield from _dataclasses_in(typing.get_args(hint))
 
 
 _RECORDS = {
     cls.__name__: cls
     for cls in (
-        HawkesMixture,
-        InteractionHawkes,
+        *_MODELS.values(),
         *_dataclasses_in([Exponential, Stream, Network, Options, Run, FeatureHistory, NodeRun, Feed, Naming]),
     )
 }

@@ -1,0 +1,1 @@
+"""Posteriors in files. A file holds latent histories, and nothing of the engine's own."""
