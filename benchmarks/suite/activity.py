@@ -58,6 +58,10 @@ CASES = [
     Case("fit/nested-crp", posts, 500, fitting(priors.NestedCRP())),
     Case("fit/nested-crf", posts, 500, fitting(priors.NestedCRF())),
     Case("fit/vanishing", partial(posts, prior=priors.Vanishing()), 1000, fitting(priors.Vanishing())),
+    Case("fit/ibp", partial(posts, prior=priors.IBP()), 300, fitting(priors.IBP())),
+    Case(
+        "fit/vanishing-ibp", partial(posts, prior=priors.VanishingIBP()), 300, fitting(priors.VanishingIBP())
+    ),
     Case("fit/no-marks", partial(posts, kind=marks.NoMarks()), 1000, fitting()),
     Case("fit/categories", partial(posts, kind=marks.Categories()), 1000, fitting()),
     Case("fit/gaussian", partial(posts, kind=marks.Gaussian()), 1000, fitting()),

@@ -10,7 +10,7 @@ from importlib.resources import files
 from typing import Any
 
 import pandas as pd
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from matplotlib.axes import Axes
 
 from bnphawkes.core.display import printable, readable
@@ -58,8 +58,10 @@ def joined(parts: Iterable[str]) -> Markup:
 
 def element(tag: str, content: Any, style: str = "") -> Markup:
     """`content` inside a tag, whose class in the style sheet is `style`."""
-    inside = content if isinstance(content, Markup) else readable(content)
-    return Markup("<{0}{1}>{2}</{0}>").format(tag, style and Markup(' class="{}"').format(style), inside)
+    inside = content if isinstance(content, Markup) else escape(readable(content))
+    attribute = f' class="{escape(style)}"' if style else ""
+    # `Markup.format` is slow, and a report has thousands of cells.
+    return Markup(f"<{escape(tag)}{attribute}>{inside}</{escape(tag)}>")
 
 
 def note(text: str) -> Markup:

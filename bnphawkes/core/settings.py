@@ -1,5 +1,6 @@
 """Declared settings, shared by priors and mark models."""
 
+import functools
 import math
 from typing import Any
 
@@ -36,6 +37,7 @@ class Configurable:
         }
 
     @classmethod
+    @functools.cache
     def declared(cls) -> dict[str, Setting]:
         members = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
         return {name: value for name, value in members.items() if isinstance(value, Setting)}
