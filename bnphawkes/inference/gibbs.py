@@ -32,7 +32,7 @@ _HEARINGS_WITHIN_A_PATTERN = 500.0
 
 
 @inner
-def _thin_faint_choices(space: Workspace, current: int, threshold: float, rng: Generator) -> None:
+def thin_faint_choices(space: Workspace, current: int, threshold: float, rng: Generator) -> None:
     """Keep a pattern that can only excite, and faintly, with a chance in proportion to its weight.
 
     One that is kept weighs the threshold, and the current one always is, so the draw stays a Gibbs step.
@@ -63,7 +63,7 @@ def _list_places(space: Workspace, event: int, current: int, rng: Generator) -> 
         list_choices(space, event)
         close_list(shortlist)
     else:
-        _thin_faint_choices(space, current, space.faint * list_choices(space, event), rng)
+        thin_faint_choices(space, current, space.faint * list_choices(space, event), rng)
 
 
 @inner
@@ -140,15 +140,21 @@ def move_cascade(space: Workspace, forest: Forest, event: int, rng: Generator) -
         bequeath(space, forest, head)
 
 
+@inner
+def is_tried(forest: Forest, event: int, rng: Generator) -> bool:
+    """Large cascades are costly and seldom move, so they are tried less often."""
+    return forest.size[event] <= 4 or rng.random() * math.sqrt(forest.size[event]) < 2.0
+
+
 @compiled
 def sweep_cascades(space: Workspace, forest: Forest, first: int, stop: int, rng: Generator) -> None:
     """Move these events in order, with the traces run up to the first.
 
     A move changes no earlier event and no later event's descendants, so the traces and the forest
-    hold throughout. Large cascades are costly and seldom move, so they are tried less often.
+    hold throughout.
     """
     for event in range(first, stop):
         age_traces(space, event, 1)
-        if forest.size[event] <= 4 or rng.random() * math.sqrt(forest.size[event]) < 2.0:
+        if is_tried(forest, event, rng):
             move_cascade(space, forest, event, rng)
         excite(space.traces, event, pattern_of(space, event), 1.0)

@@ -90,12 +90,17 @@ def _indicators(history: FeatureHistory) -> "csc_array":
 
 
 def _matched(reference: "csc_array", draw: "csc_array") -> "csc_array":
-    """For each of the reference's columns, the draw's with the highest Jaccard index, or the empty one."""
+    """For each of the reference's columns, the draw's that it matches, or the empty one.
+
+    Two match if each has a higher Jaccard index with the other than with any third.
+    """
     shared = (reference.T @ draw).tocoo()
-    own, other = shared.coords
-    jaccard = shared.data / (reference.sum(axis=0)[own] + draw.sum(axis=0)[other] - shared.data)
-    match, order = np.zeros(reference.shape[1], np.int64), np.argsort(jaccard, kind="stable")
-    match[own[order]] = other[order]  # the last one written is the best
+    jaccard = shared.data / (reference.sum(axis=0)[shared.row] + draw.sum(axis=0)[shared.col] - shared.data)
+    order = np.argsort(-jaccard, kind="stable")
+    own, other = shared.row[order], shared.col[order]
+    mutual = np.intersect1d(*(np.unique(side, return_index=True)[1] for side in (own, other)))
+    match = np.zeros(reference.shape[1], np.int64)
+    match[own[mutual]] = other[mutual]
     return draw[:, match]
 
 

@@ -8,8 +8,17 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import Generator, Ints, Struct, inner, pick
-from bnphawkes.inference.features.fit import Glance, empty_glance, log_fit, log_product, look_at, ratios
+from bnphawkes.core.compiled import Floats, Generator, Ints, Struct, inner, pick
+from bnphawkes.inference.features.fit import (
+    MOST_ITEMS,
+    Glance,
+    empty_glance,
+    include,
+    log_fit,
+    log_fits_with_each,
+    look_at,
+    mix,
+)
 from bnphawkes.inference.features.proposal import (
     Proposal,
     aim,
@@ -25,6 +34,7 @@ from bnphawkes.priors.features.buffet import MOST_FEATURES, Buffet, offered, set
 from bnphawkes.priors.seating import EXOGENOUS
 
 _ROUNDING = 37.0  # nats below the total, where a weight no longer changes it
+_FEW_ITEMS = 48  # of a cascade are enough to guide its move, unless its head alone has more
 
 
 class Choice(Struct):
@@ -34,6 +44,7 @@ class Choice(Struct):
     glance: Glance
     proposal: Proposal
     old_set: Ints  # scratch for the moves
+    single: Floats  # [position in `offered`] scratch
 
     log_total: float  # of the candidates' weights, which are intensities times fits
     entry: int  # the trace that excites the chosen one, or ABSENT
@@ -50,6 +61,7 @@ def empty_choice(tray: Tray) -> Choice:
         glance=glance,
         proposal=empty_proposal(glance),
         old_set=np.zeros(MOST_FEATURES),
+        single=np.zeros(len(tray.buffet.odds)),
         features=np.zeros(MOST_FEATURES),
     )
 
@@ -66,16 +78,9 @@ def first_item(tray: Tray, cause: int) -> int:
 
 
 @inner
-def log_noise_receiver(tray: Tray, cause: int) -> float:
-    """Fits are relative to noise. That cancels for marks, but not for what only some causes draw."""
-    return -math.log(len(tray.space.room.user_state)) if len(tray.receiver) and cause == EXOGENOUS else 0.0
-
-
-@inner
 def log_guide(choice: Choice, features: np.ndarray, cause: int) -> float:
-    """What `choose` used in place of the items' log likelihood."""
-    first = first_item(choice.tray, cause)
-    return log_fit(choice.glance, features, first) + log_noise_receiver(choice.tray, cause)
+    """What the choice used in place of the items' log likelihood."""
+    return log_fit(choice.glance, features, first_item(choice.tray, cause))
 
 
 @inner
@@ -99,24 +104,53 @@ def _excitations(space: Workspace, entry: int) -> np.ndarray:
 
 
 @inner
-def _consider_parents(choice: Choice, event: int, rng: Generator) -> None:
-    traces, first = choice.space.traces, first_item(choice.tray, 0)
-    for entry in range(traces.first[traces.channel[event]], traces.stop[traces.channel[event]]):
-        features = set_of(choice.buffet, traces.pattern[entry])
-        log_weight = math.log(_excitations(choice.space, entry).sum()) + log_fit(
-            choice.glance, features, first
-        )
-        _consider(choice, log_weight, entry, features, rng)
+def list_parents(space: Workspace, event: int) -> float:
+    """Make the workspace's choices the patterns that excite an event. Returns λ, as if it had no receiver."""
+    traces, channel, total = space.traces, space.traces.channel[event], base_intensity(space.rates, event)
+    space.n_choices = traces.stop[channel] - traces.first[channel]
+    for index in range(space.n_choices):
+        entry = space.choice_entry[index] = traces.first[channel] + index
+        space.choice_node[index], space.choice_base[index] = traces.pattern[entry], 0.0
+        space.choice_weight[index] = _excitations(space, entry).sum()
+        total += space.choice_weight[index]
+    return total
+
+
+@inner
+def _look(choice: Choice, event: int, items: np.ndarray) -> None:
+    space, glance, start = choice.space, choice.glance, choice.space.topics.start
+    glance.n_features = 0
+    include(glance, offered(choice.buffet))
+    for pattern in space.choice_node[: space.n_choices * choice.buffet.vanishes]:
+        include(glance, set_of(choice.buffet, pattern))
+    look_at(glance, items, min(max(start[event + 1] - start[event] + 1, _FEW_ITEMS), MOST_ITEMS))
+
+
+@inner
+def _consider_parents(choice: Choice, rng: Generator) -> None:
+    space = choice.space
+    for index, pattern in enumerate(space.choice_node[: space.n_choices]):
+        features = set_of(choice.buffet, pattern)
+        log_weight = math.log(space.choice_weight[index]) + log_guide(choice, features, 0)
+        _consider(choice, log_weight, space.choice_entry[index], features, rng)
 
 
 @inner
 def _consider_small_sets(choice: Choice, log_empty: float, rng: Generator) -> None:
-    features, odds = offered(choice.buffet), choice.buffet.odds
-    _consider(choice, log_empty, ABSENT, features[:0], rng)
-    for position, feature in enumerate(features):
-        row = ratios(choice.glance, feature)
-        log_weight = log_empty + math.log(odds[position]) + log_product(row, row, 0, 1)
-        _consider(choice, log_weight, ABSENT, features[position : position + 1], rng)
+    features, glance = offered(choice.buffet), choice.glance
+    _consider(choice, log_empty + log_fit(glance, features[:0], 0), ABSENT, features[:0], rng)
+    weights, largest, total = choice.single[: len(features)], -math.inf, 0.0
+    log_fits_with_each(glance, mix(glance, features[:0], 0), 0, weights)
+    for position in range(len(weights)):
+        weights[position] += choice.proposal.log_odds[position]
+        largest = max(largest, weights[position])
+    if log_empty + largest > choice.log_total - 2 * _ROUNDING:
+        for position in range(len(weights)):
+            weights[position] = math.exp(weights[position] - largest)
+            total += weights[position]
+        _consider(
+            choice, log_empty + largest + math.log(total), ABSENT, features[pick(weights, rng) :][:1], rng
+        )
 
 
 @inner
@@ -128,17 +162,16 @@ def _is_small(buffet: Buffet, features: np.ndarray) -> bool:
 def choose(
     choice: Choice, event: int, items: np.ndarray, n_sets: int, own: np.ndarray, rng: Generator
 ) -> None:
-    """Choose for an event whose uncounted `items` begin with its receiver, if events have them.
+    """Choose among the parents listed and the base rate. Between pairs, `items` begin with the receiver.
 
     In a move, `own` is the set that the event took as an exogenous one. Counting it among the `n_sets`
     proposals makes the choice a Gibbs step.
     """
     proposal, log_base = choice.proposal, math.log(base_intensity(choice.space.rates, event))
-    log_base += log_noise_receiver(choice.tray, EXOGENOUS)
-    look_at(choice.glance, items)
+    _look(choice, event, items)
     aim(proposal, rng)
     choice.log_total = -math.inf
-    _consider_parents(choice, event, rng)
+    _consider_parents(choice, rng)
     _consider_small_sets(choice, log_base + proposal.log_empty, rng)
     for index in range(n_sets):
         features = own if index == 0 and not _is_small(choice.buffet, own) else propose(proposal, rng)
@@ -156,12 +189,9 @@ def chosen_cause(choice: Choice, rng: Generator) -> int:
 
 @inner
 def log_intensity(choice: Choice, event: int, n_sets: int, rng: Generator) -> float:
-    """log λ at an event, marks aside. Between pairs it is an estimate, as the receiver depends on the set."""
-    space, traces = choice.space, choice.space.traces
-    if len(choice.tray.receiver):
-        choose(choice, event, hold_event(choice.tray, event, True)[:1], n_sets, choice.old_set[:0], rng)
-        return choice.log_total
-    total, channel = base_intensity(space.rates, event), traces.channel[event]
-    for entry in range(traces.first[channel], traces.stop[channel]):
-        total += _excitations(space, entry).sum()
-    return math.log(total)
+    """List the parents, and return log λ. Between pairs that is estimated, as the set draws the receiver."""
+    total = list_parents(choice.space, event)
+    if len(choice.tray.receiver) == 0:
+        return math.log(total)
+    choose(choice, event, hold_event(choice.tray, event, True)[:1], n_sets, choice.old_set[:0], rng)
+    return choice.log_total

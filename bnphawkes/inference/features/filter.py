@@ -9,6 +9,7 @@ from bnphawkes.inference.features.choice import (
     chosen_cause,
     chosen_set,
     first_item,
+    list_parents,
     log_guide,
 )
 from bnphawkes.inference.features.tray import Tray, count_items, deal, hold_event
@@ -61,6 +62,7 @@ def absorb_set(choice: Choice, event: int, n_sets: int, rng: Generator) -> float
     """Absorb the event just approached. Returns the log of an unbiased estimate of λ with its marks."""
     space, tray = choice.space, choice.tray
     items = hold_event(tray, event, True)
+    list_parents(space, event)
     choose(choice, event, items, n_sets, choice.old_set[:0], rng)
     cause, features = chosen_cause(choice, rng), chosen_set(choice)
     log_weight = choice.log_total - log_guide(choice, features, cause) + space.log_constant[event]

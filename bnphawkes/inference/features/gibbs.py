@@ -9,15 +9,18 @@ from bnphawkes.inference.features.choice import (
     chosen_cause,
     chosen_set,
     first_item,
+    list_parents,
     log_guide,
 )
 from bnphawkes.inference.features.filter import take_set
 from bnphawkes.inference.features.tray import count_items, deal, hold, hold_event, redeal, swap_sources
 from bnphawkes.inference.forest import Forest, bequeath, cascade
+from bnphawkes.inference.gibbs import is_tried, thin_faint_choices
 from bnphawkes.inference.rates import add_to_bundle, count_cause, empty_bundle, kernel_gain, shift_bundle
 from bnphawkes.inference.traces import excite, fade
 from bnphawkes.inference.workspace import accept, copy_into, pattern_of
 from bnphawkes.priors.features.buffet import equal_sets, find_pattern, leave, set_of
+from bnphawkes.priors.room import ROOT
 from bnphawkes.priors.seating import EXOGENOUS, unseat
 
 _SETS = 2  # so that an event with a set of its own is still offered another
@@ -84,7 +87,9 @@ def _change_stands(
 def move_cascade(choice: Choice, forest: Forest, event: int, rng: Generator) -> None:
     tray, old_cause = choice.tray, choice.space.rates.cause[event]
     items, old_first = hold(tray, cascade(forest, event), True, 0), first_item(tray, old_cause)
-    old = detach(choice, forest, event)
+    old, space = detach(choice, forest, event), choice.space
+    parent = ROOT if old_cause == EXOGENOUS else pattern_of(space, event)
+    thin_faint_choices(space, parent, space.faint * list_parents(space, event), rng)
     count_items(tray, items[old_first:], -1)
     choose(choice, event, items, _SETS, old if old_cause == EXOGENOUS else old[:0], rng)
     cause, new = chosen_cause(choice, rng), chosen_set(choice)
@@ -101,7 +106,7 @@ def sweep_sets(choice: Choice, forest: Forest, first: int, stop: int, rng: Gener
     space, tray = choice.space, choice.tray
     for event in range(first, stop):
         fade(space.traces, event)
-        if forest.size[event] <= 4 or rng.random() * np.sqrt(forest.size[event]) < 2.0:
+        if is_tried(forest, event, rng):
             move_cascade(choice, forest, event, rng)
         pattern = pattern_of(space, event)
         items = hold_event(tray, event, space.rates.cause[event] == EXOGENOUS)

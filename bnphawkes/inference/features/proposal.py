@@ -9,8 +9,7 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Floats, Generator, Ints, Struct, inner
-from bnphawkes.inference.features.fit import Glance, log_product, mix, ratios
-from bnphawkes.inference.features.tray import NOISE
+from bnphawkes.inference.features.fit import Glance, log_fit, log_fits_with_each, log_mean, mix
 from bnphawkes.priors.features.buffet import MOST_FEATURES, Buffet, draw_set, next_novelty, next_odds, offered
 
 _UNTILTED = 0.05
@@ -22,6 +21,8 @@ class Proposal(Struct):
     glance: Glance
     buffet: Buffet
     centre: Ints  # the greedy set
+    without: Ints  # scratch: the centre, less one feature
+    log_odds: Floats  # [position in `offered`] under the prior
     log_tilt: Floats  # [position in `offered`]
     tilted_odds: Floats  # [position in `offered`]
     odds_of_new: float  # under the prior
@@ -36,73 +37,92 @@ def empty_proposal(glance: Glance) -> Proposal:
         glance=glance,
         buffet=buffet,
         centre=np.zeros(_LARGEST_CENTRE),
-        log_tilt=np.zeros(len(buffet.odds)),
-        tilted_odds=np.zeros(len(buffet.odds)),
+        without=np.zeros(_LARGEST_CENTRE),
+        **{name: np.zeros(len(buffet.odds)) for name in ("log_odds", "log_tilt", "tilted_odds")},
     )
 
 
 @inner
-def _tilt_around(proposal: Proposal, centre: np.ndarray, n_new: int) -> None:
-    """Set each feature's tilt to the fit with it over the fit without it, the rest being the centre."""
-    glance, size = proposal.glance, len(centre) + n_new
-    mixture = mix(glance, centre, n_new)
-    own = log_product(mixture, mixture, 0, size)
-    for position, feature in enumerate(offered(proposal.buffet)):
-        proposal.log_tilt[position] = log_product(mixture, ratios(glance, feature), 1, size + 1) - own
-    for feature in centre:
-        without = log_product(mixture, ratios(glance, feature), -1, size - 1) if size > 1 else 0.0
+def _weigh_additions(proposal: Proposal, centre: np.ndarray, n_new: int) -> float:
+    """Set each feature's tilt to how much it would add to the fit of the centre. Returns that fit."""
+    log_tilt, size = proposal.log_tilt[: len(offered(proposal.buffet))], len(centre) + n_new
+    mixture = mix(proposal.glance, centre, n_new)
+    own = log_mean(mixture, size)
+    log_fits_with_each(proposal.glance, mixture, size, log_tilt)
+    for position in range(len(log_tilt)):
+        log_tilt[position] -= own
+    return own
+
+
+@inner
+def _weigh_members(proposal: Proposal, centre: np.ndarray, n_new: int, own: float) -> None:
+    """Set the tilt of each of the centre's features to how much it adds to the others."""
+    others, size = proposal.without[: max(len(centre) - 1, 0)], len(centre) - 1 + n_new
+    for member, feature in enumerate(centre):
+        for place in range(len(others)):
+            others[place] = centre[place + (place >= member)]
+        without = log_mean(mix(proposal.glance, others, n_new if size else 1), max(size, 1))
         proposal.log_tilt[proposal.buffet.features.position[feature]] = own - without
 
 
 @inner
-def _grow_centre(proposal: Proposal, odds: np.ndarray, rng: Generator) -> np.ndarray:
-    """Add the best feature for as long as one helps. One new feature explains what none does yet."""
-    features, centre, size = offered(proposal.buffet), proposal.centre, 0
-    log_odds = proposal.tilted_odds
-    for position in range(len(features)):
-        log_odds[position] = math.log(odds[position])
+def _best_addition(proposal: Proposal, rng: Generator) -> int:
+    """The position of the feature that would most raise the centre's posterior, or -1 if none would.
+
+    Ties go by lot, as the order of the features depends on the chain's past.
+    """
+    best, highest, ties = -1, 0.0, 0
+    for position in range(len(offered(proposal.buffet))):
+        gain = proposal.log_odds[position] + proposal.log_tilt[position]
+        if gain >= highest:
+            ties = ties + 1 if gain == highest else 1
+            if ties == 1 or rng.random() * ties < 1.0:
+                best, highest = position, gain
+    return best
+
+
+@inner
+def _tilt(proposal: Proposal, rng: Generator) -> None:
+    """Grow the centre for as long as a feature helps. Meanwhile one new feature explains what none does."""
+    buffet, centre, size, n_new = proposal.buffet, proposal.centre, 0, 1
     while True:
-        _tilt_around(proposal, centre[:size], 1)
-        best, highest, ties = -1, 0.0, 0
-        for position in range(len(features)):
-            gain = log_odds[position] + proposal.log_tilt[position]
-            if gain >= highest:  # Ties go by lot, as the order of the features depends on the chain's past.
-                ties = ties + 1 if gain == highest else 1
-                if ties == 1 or rng.random() * ties < 1.0:
-                    best, highest = position, gain
+        own = _weigh_additions(proposal, centre[:size], n_new)
+        for feature in centre[:size]:
+            proposal.log_tilt[buffet.features.position[feature]] = -math.inf
+        best = _best_addition(proposal, rng)
         if best < 0 or size == len(centre):
-            return centre[:size]
-        centre[size], log_odds[best] = features[best], -math.inf
-        size += 1
+            break
+        centre[size], size = offered(buffet)[best], size + 1
+    proposal.log_tilt_of_new = _clipped(own - log_fit(proposal.glance, centre[:size], 0))
+    if size and proposal.log_tilt_of_new < -math.log(proposal.odds_of_new):
+        own, n_new = _weigh_additions(proposal, centre[:size], 0), 0
+    _weigh_members(proposal, centre[:size], n_new, own)
+
+
+@inner
+def _log_total(odds: np.ndarray) -> float:
+    """Σ log(1 + odds)"""
+    total, product = 0.0, 1.0
+    for value in odds:
+        product *= 1.0 + value
+        if product > 1e200:
+            total, product = total + math.log(product), 1.0
+    return total + math.log(product)
 
 
 @inner
 def aim(proposal: Proposal, rng: Generator) -> None:
-    """Fit the proposal to the glance."""
-    buffet, glance = proposal.buffet, proposal.glance
-    odds, novelty = next_odds(buffet), next_novelty(buffet, buffet.seated)
-    centre, proposal.odds_of_new, log_tilt_of_new = (
-        _grow_centre(proposal, odds, rng),
-        math.expm1(novelty),
-        0.0,
-    )
-    if len(centre):
-        mixture, new = mix(glance, centre, 0), ratios(glance, NOISE)
-        log_tilt_of_new = log_product(mixture, new, 1, len(centre) + 1) - log_product(
-            mixture, new, 0, len(centre)
-        )
-        if log_tilt_of_new < -math.log(proposal.odds_of_new):
-            _tilt_around(proposal, centre, 0)
-    proposal.log_tilt_of_new = _clipped(log_tilt_of_new)
-
-    proposal.log_empty = -novelty
-    log_total = math.log1p(proposal.odds_of_new * math.exp(proposal.log_tilt_of_new))
+    """Fit the proposal to the glance, whose first columns must be the features offered."""
+    odds, novelty = next_odds(proposal.buffet), next_novelty(proposal.buffet, proposal.buffet.seated)
+    proposal.odds_of_new, proposal.log_empty = math.expm1(novelty), -novelty - _log_total(odds)
+    for position in range(len(odds)):
+        proposal.log_odds[position] = math.log(odds[position])
+    _tilt(proposal, rng)
     for position in range(len(odds)):
         proposal.log_tilt[position] = _clipped(proposal.log_tilt[position])
         proposal.tilted_odds[position] = odds[position] * math.exp(proposal.log_tilt[position])
-        proposal.log_empty -= math.log1p(odds[position])
-        log_total += math.log1p(proposal.tilted_odds[position])
-    proposal.log_mean_tilt = log_total + proposal.log_empty
+    of_new = math.log1p(proposal.odds_of_new * math.exp(proposal.log_tilt_of_new))
+    proposal.log_mean_tilt = proposal.log_empty + of_new + _log_total(proposal.tilted_odds[: len(odds)])
 
 
 @inner

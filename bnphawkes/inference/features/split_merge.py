@@ -16,6 +16,7 @@ from bnphawkes.inference.features.tray import (
     Tray,
     count_items,
     deal,
+    event_of,
     hold,
     likelihood,
     swap_sources,
@@ -174,11 +175,19 @@ def _reseat(takers: Takers, apart: bool) -> float:
 
 @inner
 def _weigh_partners(tray: Tray, anchor: int) -> np.ndarray:
-    """[position among the open features] how much each likes the anchor, if it is another that has items."""
-    features, weights = opened(tray.buffet.features), tray.buffet.odds
+    """[position among the open features] for each other one that has items, how much it may be a twin.
+
+    A twin shares the words of the anchor's feature, or has split them with it and shares its events.
+    """
+    features, weights, total = opened(tray.buffet.features), tray.buffet.odds, 0.0
     for position, feature in enumerate(features):
         eligible = feature != tray.source[anchor] and tray.n_sourced[feature] > 0
-        weights[position] = likelihood(tray, anchor, feature) if eligible else 0.0
+        weights[position] = likelihood(tray, anchor, feature) * tray.n_sourced[feature] if eligible else 0.0
+        total += weights[position]
+    own = set_of(tray.buffet, pattern_of(tray.space, event_of(tray, anchor)))
+    for feature in own:
+        position = tray.buffet.features.position[feature]
+        weights[position] += total / len(own) if weights[position] > 0.0 else 0.0
     return weights[: len(features)]
 
 

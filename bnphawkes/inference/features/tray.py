@@ -40,19 +40,19 @@ class Tray(Struct):
 
 
 @inner
-def _is_vector(tray: Tray, item: int) -> bool:
+def is_vector(tray: Tray, item: int) -> bool:
     return item >= 0 and tray.space.topics.field[item] == VECTOR
 
 
 @inner
-def _event_of(tray: Tray, item: int) -> int:
-    return int(np.searchsorted(tray.space.topics.start, item + 1)) - 1
+def event_of(tray: Tray, item: int) -> int:
+    return -1 - item if item < 0 else int(np.searchsorted(tray.space.topics.start, item + 1)) - 1
 
 
 @inner
 def _log_vector(tray: Tray, item: int, feature: int) -> float:
     topics = tray.space.topics
-    return log_vector_predictive(topics, feature, topics.statistics[_event_of(tray, item)])
+    return log_vector_predictive(topics, feature, topics.statistics[event_of(tray, item)])
 
 
 @inner
@@ -62,7 +62,7 @@ def likelihood(tray: Tray, item: int, feature: int) -> float:
         smoothing, n_users = tray.receiver_smoothing, len(tray.space.room.user_state)
         count = count_of(tray.received, tray.receiver[-1 - item], feature)
         return (count + smoothing) / (tray.n_received[feature] + smoothing * n_users)
-    if _is_vector(tray, item):
+    if is_vector(tray, item):
         gain = _log_vector(tray, item, feature) - _log_vector(tray, item, NOISE)
         return math.exp(min(max(gain, -_WIDEST), _WIDEST))
     return token_predictive(tray.space.topics, item, 0, feature)
@@ -71,7 +71,7 @@ def likelihood(tray: Tray, item: int, feature: int) -> float:
 @inner
 def _log_correction(tray: Tray, item: int, feature: int) -> float:
     """What the true log likelihood adds to that of `likelihood`."""
-    if not _is_vector(tray, item):
+    if not is_vector(tray, item):
         return 0.0
     return _log_vector(tray, item, feature) - math.log(likelihood(tray, item, feature))
 
@@ -92,7 +92,7 @@ def count_item(tray: Tray, item: int, sign: int) -> None:
         add_count(tray.received, tray.receiver[-1 - item], feature, sign)
         tray.n_received[feature] += sign
     else:
-        event = _event_of(tray, item) if _is_vector(tray, item) else 0
+        event = event_of(tray, item) if is_vector(tray, item) else 0
         shift_item(tray.space.topics, event, item, tray.source[item : item + 1], sign)
 
 
