@@ -52,6 +52,8 @@ def classifier_for(path: str, code: Callable[[str], int], named: bool, device: s
 
 
 def fitted(events: ceg.Events, options: argparse.Namespace) -> ceg.EventModel:
+    if options.model:
+        return ceg.load(options.model, options.device)
     names = ("latent", "epochs", "batch_size", "learning_rate", "time_limit", "seed", "device")
     model = ceg.fit(
         events, **{name: vars(options)[name] for name in names if vars(options)[name] is not None}
@@ -128,6 +130,7 @@ if __name__ == "__main__":
     parser.add_argument("path", nargs="?")
     parser.add_argument("--sequences", type=int, default=1000)
     parser.add_argument("--split", default="test", help="'train' leaves the test images out of generation")
+    parser.add_argument("--model", help="a saved model to judge, such as one of `ceg reproduce`'s fits")
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--seed", type=int, default=0)

@@ -40,7 +40,7 @@ class Background(nn.Module):
     def __init__(self, facts: dict[str, Any]) -> None:
         super().__init__()
         for name in ("centres", "log_scales", "blocks"):
-            self.register_buffer(name, torch.tensor(facts[name]), persistent=False)
+            self.register_buffer(name, torch.tensor(facts[name]).contiguous(), persistent=False)
 
     def forward(self, points: Tensor, training: Events | None = None) -> Tensor:
         """Log densities [n, size], at the points of the `training` events if those are given.

@@ -75,6 +75,8 @@ class Images(Mark):
             self.reader.extend([nn.Conv2d(fine, deep, 3, 2, 1), nn.GroupNorm(1, deep), nn.SiLU()])
         self.reader.extend([nn.Flatten(), nn.Linear(math.prod(coarse), EMBEDDING), nn.LayerNorm(EMBEDDING)])
         self.plan = perceptron(features, HIDDEN, 2 * HIDDEN)
+        # The gate starts open. Half shut, it closes for good before the latent has anything to say.
+        self.plan[-1].get_parameter("bias").data[HIDDEN:] += 1.0
         self.style = nn.Parameter(torch.randn(latent, HIDDEN) / math.sqrt(3 * max(latent, 1)))
         self.painter = nn.Sequential(
             nn.SiLU(), perceptron(HIDDEN, HIDDEN, math.prod(coarse)), nn.Unflatten(1, coarse)

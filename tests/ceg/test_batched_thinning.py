@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import torch
-from generator_cases import ALARM, marked_events, scrambled
+from generator_cases import ALARM, scrambled
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import ks_2samp, kstest
@@ -33,12 +33,14 @@ def test_it_agrees_with_the_core(level, slope, start, length):
 
 
 def test_histories_of_different_lengths_each_get_their_own_continuations():
-    events = marked_events(n_sequences=6, length=4)
+    counts = [5, 3, 4, 2, 3, 6]
+    times = np.concatenate([3.0 * code + 0.1 * np.arange(1, n + 1) for code, n in enumerate(counts)])
+    events = ceg.Events.from_arrays(times, sequence=np.repeat(range(6), counts), start=0)
     model = scrambled(ceg.baselines.Hawkes(), events)
     model.log_base.data -= 2.0  # So that the history decides
     made, levels = model.generate(300, history=events, n_events=1, seed=0), []
     for code in range(6):
-        times = np.append(made.time[made.sequence // 300 == code], 10.0)
+        times = np.append(made.time[made.sequence // 300 == code], events.end[code] + 1e-9)
         survival = curves(model, events, times, events.sequence_names[code]).survival
         levels += list(survival[:-1] / survival[-1])
     assert kstest(levels, "uniform").pvalue > ALARM

@@ -132,3 +132,12 @@ def test_an_images_density_is_in_the_pixels_units():
 def test_marks_that_cannot_be_learned_are_refused(marks, mark, message):
     with pytest.raises(ceg.InputError, match=message):
         ceg.fit(ceg.Events.from_arrays(np.arange(9.0) ** 1.5, **marks), marks=mark())
+
+
+def test_the_latent_of_colour_images_does_not_collapse():
+    rng, n = np.random.default_rng(0), 1500
+    pixels = 0.6 * rng.random((n, 1, 1, 3)) + 0.4 * rng.random((n, 32, 32, 3))
+    events = ceg.Events.from_arrays(
+        rng.random(n), features=pixels, sequence=rng.integers(100, size=n), start=0, end=1
+    )
+    assert ceg.fit(events, seed=0, epochs=2).training_log["kl"].iloc[-1] > 1.0
