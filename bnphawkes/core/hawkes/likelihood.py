@@ -58,7 +58,7 @@ def _terms(process: Process, sequence: Sequence) -> Iterator[float]:
     while first < len(time):
         last = time.searchsorted(time[min(first + CHUNK, len(time)) - 1], "right")  # No tie is cut in two.
         gaps = np.diff(time[first : last + 1]) if last < len(time) else np.diff(time[first:], append=end)
-        nodes = node[first:last]
+        nodes = node[first:last].astype(np.intp, copy=False)
         rates = process.base_rates.take(nodes)
         for j, decay in enumerate(process.kernel.decays or ()):
             _excite(rates, nodes, gaps, np.exp(-decay * gaps), decay, offspring[j], expected[j], parents[j])

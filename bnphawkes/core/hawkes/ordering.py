@@ -8,6 +8,7 @@ import pandas as pd
 from bnphawkes.core.columns import refuse_first
 from bnphawkes.core.errors import InputError
 from bnphawkes.core.events import Events
+from bnphawkes.core.hawkes.process import small_codes
 from bnphawkes.core.reading import read_events
 from bnphawkes.core.resolution import whole_days
 from bnphawkes.core.timeline import timeline
@@ -15,7 +16,7 @@ from bnphawkes.core.timeline import timeline
 
 class Sequence(NamedTuple):
     time: np.ndarray  # float64[n]
-    node: np.ndarray  # intp[n]
+    node: np.ndarray  # [n] whole numbers
     start: float
     end: float
 
@@ -47,12 +48,11 @@ def _merged(by_node: list[Any], start: Any, end: Any) -> Sequence | None:
         isinstance(times, np.ndarray) and times.ndim == 1 and times.dtype == float for times in by_node
     ):
         return None
-    time, node = np.ascontiguousarray(by_node[0]), np.zeros(len(by_node[0]), np.intp)
+    time, node = np.ascontiguousarray(by_node[0]), np.zeros(len(by_node[0]), np.uint8)
     if len(by_node) > 1:
         time = np.concatenate(by_node)
-        order = time.argsort(kind="stable")  # It merges runs that are sorted already.
-        sizes = [len(times) for times in by_node]
-        time, node = time[order], np.arange(len(by_node), dtype=np.intp).repeat(sizes)[order]
+        node = small_codes(len(by_node)).repeat([len(times) for times in by_node]).take(time.argsort())
+        time.sort()  # Quicker than gathering by the order, and it needs no copy.
     if not len(time) or not _increases(time):
         return None
     start, end = time[0] if start is None else start, time[-1] if end is None else end
@@ -81,11 +81,11 @@ def _increases(time: np.ndarray) -> bool:
 
 def _node_numbers(events: Events, names: np.ndarray) -> np.ndarray:
     if len(names) == 1:
-        return np.zeros(len(events), np.intp)
+        return np.zeros(len(events), np.uint8)
     role = "user" if "user" in events.roles else "category"
     if role not in events.roles:
         raise InputError(f"base_rates has {len(names)} nodes, so the events need a user or a category")
     given = getattr(events, role)
     node = pd.Index(names, object).get_indexer(pd.Index(given, object, copy=False))
     refuse_first(node < 0, role, given.__getitem__, "is not a node; list their names in nodes=")
-    return node.astype(np.intp)
+    return node

@@ -33,6 +33,11 @@ def as_process(base_rates: Any, weights: Any, decays: Any, nodes: Any) -> Proces
     return Process(base_rates, weights.reshape(shape), kernel, _node_names(nodes, len(base_rates)))
 
 
+def small_codes(count: int) -> np.ndarray:
+    """0 to `count` - 1, in the narrowest type that holds them."""
+    return np.arange(count, dtype=np.min_scalar_type(count))
+
+
 def _node_names(nodes: Any, count: int) -> np.ndarray:
     """By default the nodes are "0", "1" and so on, as when tick's layout is read."""
     names = as_names(range(count) if nodes is None else nodes, "nodes")

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from bnphawkes.core.arguments import as_count, as_generator, as_number
 from bnphawkes.core.events import Events
-from bnphawkes.core.hawkes.process import Process, as_process
+from bnphawkes.core.hawkes.process import Process, as_process, small_codes
 from bnphawkes.core.limits import EVENT_LIMIT, exploded
 from bnphawkes.core.timeline import strictly_increasing
 
@@ -21,7 +21,7 @@ FAR_PAST = 10
 
 
 class _Generation(NamedTuple):
-    """Events in order of node."""
+    """Events in order of node. Codes are in the narrowest type, as fresh memory is much of the cost."""
 
     time: np.ndarray
     node: np.ndarray
@@ -56,8 +56,7 @@ def simulate_hawkes(
     """
     process, horizon = as_process(base_rates, weights, decays, nodes), as_number(horizon, "horizon")
     sequences, limit = as_count(sequences, "sequences"), as_count(max_events, "max_events")
-    generations = _generations(process, horizon, sequences, limit, as_generator(seed))
-    time, node, sequence = map(np.concatenate, zip(*generations, strict=True))
+    time, node, sequence = _all_generations(process, horizon, sequences, limit, as_generator(seed))
     if sequences == len(process.names) == 1:
         time.sort()
     else:
@@ -67,23 +66,25 @@ def simulate_hawkes(
     return replace(
         Events.from_arrays([], sequence_names=names, start=0.0, end=horizon),
         time=strictly_increasing(time, sequence),
-        sequence=sequence.astype(np.int64),
+        sequence=sequence.astype(np.int64) if sequences > 1 else np.zeros(len(time), np.int64),
         user=None if len(process.names) == 1 and nodes is None else process.names[node],
     )
 
 
-def _generations(
+def _all_generations(
     process: Process, horizon: float, sequences: int, limit: int, rng: Generator
-) -> list[_Generation]:
+) -> list[np.ndarray]:
+    """The times, nodes and sequences of the events, in no order."""
+
     def poisson(means: np.ndarray) -> np.ndarray:
         if not means.sum() < FAR_PAST * (limit + 10):
             raise exploded(limit, "max_events")
         return rng.poisson(means)
 
-    nodes, decays = np.arange(len(process.names), dtype=np.int32), np.array(process.kernel.decays)
+    nodes, decays = small_codes(len(process.names)), np.array(process.kernel.decays)
     node = nodes.repeat(poisson(process.base_rates * horizon * sequences))
-    time = horizon * (1.0 - rng.random(len(node)))
-    generations = [_Generation(time, node, rng.integers(sequences, size=len(node), dtype=np.int32))]
+    sequence = rng.integers(sequences, size=len(node), dtype=np.min_scalar_type(sequences))
+    generations = [_Generation(rng.uniform(0.0, horizon, len(node)), node, sequence)]
     total, reach = len(node), process.kernel.integrals(horizon)  # No child can lag by more than the horizon.
     while len(generations[-1].time) and total <= limit:
         sizes = np.diff(generations[-1].node.searchsorted(nodes, "right"), prepend=0)
@@ -92,7 +93,7 @@ def _generations(
         total += len(generations[-1].time)
     if total > limit:
         raise exploded(limit, "max_events")
-    return generations
+    return [np.concatenate(field) for field in zip(*generations, strict=True)]
 
 
 def _children(
@@ -107,9 +108,19 @@ def _children(
     """`sizes` [node] counts the parents, and `counts` [node, parent's node, decay] the children to draw."""
     node, source, decay = counts.nonzero()
     counts = counts[node, source, decay]
-    parent = (rng.random(counts.sum()) * sizes[source].repeat(counts)).astype(np.intp)
-    parent += (sizes.cumsum() - sizes)[source].repeat(counts)
-    lag = np.log1p(rng.random(len(parent)) * (-reach[decay]).repeat(counts)) / (-decays[decay]).repeat(counts)
-    time = parents.time[parent] + lag
-    kept = time <= horizon
-    return _Generation(time[kept], node.astype(np.int32).repeat(counts)[kept], parents.sequence[parent][kept])
+
+    def each(values: np.ndarray) -> np.ndarray:
+        """A value for each child, or one that serves them all."""
+        return values[0] if len(values) and (values == values[0]).all() else values.repeat(counts)
+
+    draws = rng.random(counts.sum())
+    draws *= each(sizes[source])
+    parent = draws.astype(np.intp)
+    parent += each((sizes.cumsum() - sizes)[source])
+    time = rng.random(out=draws)  # These invert the kernel's integral, in place.
+    time *= each(-reach[decay])
+    np.log1p(time, out=time)
+    time /= each(-decays[decay])
+    time += parents.time.take(parent)
+    node, kept = node.astype(parents.node.dtype).repeat(counts), time <= horizon
+    return _Generation(time[kept], node[kept], parents.sequence.take(parent)[kept])
