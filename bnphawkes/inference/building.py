@@ -41,6 +41,7 @@ def empty_workspace(stream: Stream, capacity: Capacity | None = None) -> Workspa
         room=room,
         judge=judge,
         faint=1e-3,
+        power=1.0,
         exchangeable=prior.exchangeable,
         topics=topics,
         shortlist=empty_shortlist(room, topics),
@@ -48,7 +49,7 @@ def empty_workspace(stream: Stream, capacity: Capacity | None = None) -> Workspa
         traces=empty_traces(np.zeros(len(entries)), entries, stream.decays, stream.side),
         log_constant=np.zeros(0),
         **{name: np.zeros(labels, np.int32) for name in ("choice_node", "choice_entry")},
-        **{name: np.zeros(labels) for name in ("choice_base", "choice_weight", "likelihood")},
+        **{name: np.zeros(labels) for name in ("choice_base", "choice_weight", "tilt", "likelihood")},
         by_decay=np.zeros(n_decays),
         **{name: np.zeros(prior.depth) for name in ("by_level", "path", "old_path", "old_tables")},
     )

@@ -20,6 +20,7 @@ from bnphawkes.inference.workspace import (
     gather,
     is_crowded,
     list_choices,
+    log_tilt,
     open_shortlist,
     pattern_of,
     same,
@@ -79,6 +80,9 @@ def _branch(
                 survival = survival_per_count(space.rates, event, rows[new, space.room.depth], rows[new, 0])
                 particles.child_parent[new], particles.child_opens[new] = parent, opens
                 particles.child_weight[new], particles.child_offset[new] = 0.0, particles.offset + survival
+                particles.child_tilt[new] = particles.tilt[parent] + log_tilt(
+                    space, space.choice_node[choice]
+                )
                 particles.n_children += 1
             particles.child_weight[child] += weights[choice] / n_causes
 

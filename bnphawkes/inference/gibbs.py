@@ -6,7 +6,7 @@ from bnphawkes.core.compiled import Generator, compiled, inner, pick
 from bnphawkes.inference.forest import Forest, bequeath, cascade, gather_cascades
 from bnphawkes.inference.rates import count_cause, kernel_gain
 from bnphawkes.inference.shortlist import close_list, list_by_chance, list_dishes
-from bnphawkes.inference.traces import excite
+from bnphawkes.inference.traces import excite, fade
 from bnphawkes.inference.workspace import (
     Workspace,
     accept,
@@ -54,16 +54,19 @@ def thin_faint_choices(space: Workspace, current: int, threshold: float, rng: Ge
 
 
 @inner
-def _list_places(space: Workspace, event: int, current: int, rng: Generator) -> None:
-    room, shortlist = space.room, space.shortlist
-    if is_crowded(space, 0):
+def list_places(space: Workspace, event: int, current: int, rng: Generator) -> None:
+    """Among many patterns it is mostly a shortlist. Now and then, at a bounded mean cost, it is all of them."""
+    room, shortlist, crowded = space.room, space.shortlist, is_crowded(space, 0)
+    if crowded and 2.0 * rng.random() * room.n_nodes[room.depth - 1] > shortlist.crowd:
         open_shortlist(space, event, 0, rng)
         list_dishes(shortlist, room, room.user[event])
         list_by_chance(shortlist, room, current if room.customers[current] else ROOT, rng)
         list_choices(space, event)
         close_list(shortlist)
-    else:
-        thin_faint_choices(space, current, space.faint * list_choices(space, event), rng)
+        return
+    if crowded:
+        fade(space.traces, event)
+    thin_faint_choices(space, current, space.faint * list_choices(space, event), rng)
 
 
 @inner
@@ -73,7 +76,7 @@ def _propose(space: Workspace, event: int, rng: Generator) -> bool:
     Those terms cost logarithms for each pattern, so the draw leaves them out and is then corrected.
     """
     room, rates, old = space.room, space.rates, pattern_of(space, event)
-    _list_places(space, event, old, rng)
+    list_places(space, event, old, rng)
     weigh_marks(space)
     choice = pick(space.choice_weight[: space.n_choices], rng)
     node, path = space.choice_node[choice], room.path[event]
@@ -114,36 +117,48 @@ def _seat_stands(space: Workspace, event: int, old_cause: int, log_old_seat: flo
 
 
 @inner
-def move_cascade(space: Workspace, forest: Forest, event: int, rng: Generator) -> None:
-    room, rates, head = space.room, space.rates, cascade(forest, event)[:1]
-    path, old_cause = room.path[event], rates.cause[event]
-    copy_into(space.old_path, path)
+def detach(space: Workspace, forest: Forest, event: int) -> int:
+    """Gather an event's cascade, take it out of its pattern, and note where it was. Returns its cause."""
+    room, rates = space.room, space.rates
+    cause = rates.cause[event]
+    copy_into(space.old_path, room.path[event])
     copy_into(space.old_tables, room.table[event])
     count_cause(rates, event, pattern_of(space, event), -1)
-    if old_cause == EXOGENOUS:
+    if cause == EXOGENOUS:
         unseat(room, event)
     rates.cause[event] = EXOGENOUS
-    gather_cascades(space, forest, head)
-    shift(space, path, -1)
+    gather_cascades(space, forest, cascade(forest, event)[:1])
+    shift(space, space.old_path, -1)
+    return cause
 
-    log_old_seat = _log_stand_in(space, event, old_cause)
-    if not (_propose(space, event, rng) and _seat_stands(space, event, old_cause, log_old_seat, rng)):
-        rates.cause[event] = old_cause
-        copy_into(path, space.old_path)
-        copy_into(room.table[event], space.old_tables)
 
-    shift(space, path, 1)
+@inner
+def attach(space: Workspace, forest: Forest, event: int) -> None:
+    """Put a detached cascade where its head's path and cause now say."""
+    room, rates = space.room, space.rates
+    shift(space, room.path[event], 1)
     count_cause(rates, event, pattern_of(space, event), 1)
     if rates.cause[event] == EXOGENOUS:
         seat(room, event)
-    if not same(path, space.old_path):
-        bequeath(space, forest, head)
+    if not same(room.path[event], space.old_path):
+        bequeath(space, forest, cascade(forest, event)[:1])
 
 
 @inner
 def is_tried(forest: Forest, event: int, rng: Generator) -> bool:
     """Large cascades are costly and seldom move, so they are tried less often."""
     return forest.size[event] <= 4 or rng.random() * math.sqrt(forest.size[event]) < 2.0
+
+
+@inner
+def _move_cascade(space: Workspace, forest: Forest, event: int, rng: Generator) -> None:
+    old_cause = detach(space, forest, event)
+    log_old_seat = _log_stand_in(space, event, old_cause)
+    if not (_propose(space, event, rng) and _seat_stands(space, event, old_cause, log_old_seat, rng)):
+        space.rates.cause[event] = old_cause
+        copy_into(space.room.path[event], space.old_path)
+        copy_into(space.room.table[event], space.old_tables)
+    attach(space, forest, event)
 
 
 @compiled
@@ -156,5 +171,5 @@ def sweep_cascades(space: Workspace, forest: Forest, first: int, stop: int, rng:
     for event in range(first, stop):
         age_traces(space, event, 1)
         if is_tried(forest, event, rng):
-            move_cascade(space, forest, event, rng)
+            _move_cascade(space, forest, event, rng)
         excite(space.traces, event, pattern_of(space, event), 1.0)

@@ -55,6 +55,7 @@ class Particles(Struct):
     offset: float  # its survival terms, less a constant
     static: Floats  # [particle]
     share: Floats  # [particle] of the total weight, at the last event
+    tilt: Floats  # [particle] the sum of its choices' `log_tilt`s
     n_disputed: int
     disputed: Ints  # [column] an event
     choices: IntCube  # [particle, column, (cause, *path, *tables)]
@@ -71,6 +72,7 @@ class Particles(Struct):
     child_opens: Ints
     child_weight: Floats
     child_offset: Floats
+    child_tilt: Floats
     kept: Ints
 
 
@@ -91,11 +93,11 @@ def one_particle(capacity: int, n_events: int, row: int) -> Particles:
         child_row=np.zeros((children, row), np.int32),
         **{
             name: np.zeros(capacity)
-            for name in ("static", "share", "log_weight", "intensity", "marked", "scale")
+            for name in ("static", "share", "tilt", "log_weight", "intensity", "marked", "scale")
         },
         **{
             name: np.zeros(children)
-            for name in ("child_parent", "child_opens", "child_weight", "child_offset", "kept")
+            for name in ("child_parent", "child_opens", "child_weight", "child_offset", "child_tilt", "kept")
         },
     )
 
@@ -184,7 +186,7 @@ def succeed(
     for particle, child in enumerate(survivors):
         weight = particles.child_weight[child]
         particles.static[particle] = log_scale + math.log(weight) - particles.child_offset[child]
-        particles.share[particle] = weight / total
+        particles.share[particle], particles.tilt[particle] = weight / total, particles.child_tilt[child]
         for column in range(width):
             copy_into(old[particle, column], new[particle, column])
     particles.count, particles.live, particles.n_disputed = len(survivors), len(survivors) - 1, width
@@ -211,6 +213,7 @@ def keep_one(space: Workspace, particles: Particles, rng: Generator) -> None:
     """Draw one particle by its share. Dividing its weight by that share keeps the evidence unbiased."""
     particle = pick(particles.share[: particles.count], rng)
     adopt(space, particles, particle)
+    particles.tilt[0] = particles.tilt[particle]
     _start_over(particles, particles.static[particle] - math.log(particles.share[particle]))
 
 

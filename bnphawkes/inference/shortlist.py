@@ -21,6 +21,7 @@ from bnphawkes.inference.traces import ABSENT, Traces
 from bnphawkes.priors.room import ROOT, Room, tables
 
 NEVER = 2**62
+_MOST_STATISTICS = 9  # those of four Gaussian dimensions
 _RARE_PER_ROOT = 8.0  # of K patterns, a rare word is in at most this × √K
 _BINS, _BINS_PER_NAT = 32, 2.0  # patterns further below the best fit are left to chance
 
@@ -46,10 +47,15 @@ class Shortlist(Struct):
     tally: Longs  # scratch
 
 
+def _crowd(n_statistics: int) -> int:
+    """Vectors cost more to score than words, but long ones have no neighbours that a tree would find."""
+    return 256 if n_statistics == 0 else 128 if n_statistics <= _MOST_STATISTICS else NEVER
+
+
 def empty_shortlist(room: Room, topics: Topics) -> Shortlist:
     labels = len(room.customers)
     return Shortlist(
-        crowd=128 if room.returns_total else NEVER,
+        crowd=_crowd(topics.sums.shape[1]) if room.returns_total else NEVER,
         n_recent=24,
         n_popular=12,
         n_fitting=16,

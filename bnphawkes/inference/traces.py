@@ -15,8 +15,8 @@ import numpy as np
 from bnphawkes.core.compiled import Bytes, Floats, FloatTable, Ints, Longs, Struct, compiled, inner
 from bnphawkes.core.counts import Counts, add_count, clear_word, count_of, empty_counts
 from bnphawkes.inference.rates import survives
+from bnphawkes.models.traces import TOLERANCE
 
-TOLERANCE = 1e-6
 ABSENT = -1
 _NOTHING = 1e-18  # a faster decay's trace is flushed to zero here, and then costs nothing
 
@@ -75,6 +75,11 @@ def rewind(traces: Traces) -> None:
 
 
 @inner
+def flushed(value: float) -> float:
+    return value if value > _NOTHING else 0.0
+
+
+@inner
 def _key(pattern: int) -> int:
     return pattern + 1  # the tables have no room for the root, which can have a trace
 
@@ -127,8 +132,7 @@ def _catch_up(traces: Traces, entry: int, time: float) -> None:
     lag, traces.faded_to[entry] = time - traces.faded_to[entry], time
     for decay, rate in enumerate(traces.decays):
         if traces.trace[entry, decay] > 0.0:
-            value = traces.trace[entry, decay] * survives(rate * lag)
-            traces.trace[entry, decay] = value if value > _NOTHING else 0.0
+            traces.trace[entry, decay] = flushed(traces.trace[entry, decay] * survives(rate * lag))
 
 
 @inner
@@ -146,8 +150,7 @@ def fade(traces: Traces, event: int) -> None:
             _catch_up(traces, entry, before)
         faded_to[entry] = now
         for decay in range(len(factor)):
-            value = trace[entry, decay] * factor[decay]
-            trace[entry, decay] = value if value > _NOTHING else 0.0
+            trace[entry, decay] = flushed(trace[entry, decay] * factor[decay])
         if trace[entry, traces.slowest] < TOLERANCE:
             _drop(traces, channel, entry)
 

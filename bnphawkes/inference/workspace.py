@@ -47,6 +47,8 @@ class Workspace(Struct):
     choice_base: Floats  # the intensity of going there as exogenous
     choice_entry: Ints  # the trace that excites it, or ABSENT
     choice_weight: Floats
+    power: float  # under the powered process, what the choices' intensities are raised to; else 1
+    tilt: Floats  # [node] what that has multiplied its choice's weight by
     likelihood: Floats  # [node] of the bag, over exp(baseline + best_gain)
     baseline: float
     best_gain: float
@@ -143,6 +145,23 @@ def _add_excitation(space: Workspace, entry: int) -> float:
 
 
 @inner
+def _raise_to_power(space: Workspace, total: float) -> None:
+    """Share the total intensity among the choices in proportion to a power of their own."""
+    nodes, weights, tilt, powered = space.choice_node[: space.n_choices], space.choice_weight, space.tilt, 0.0
+    for choice, node in enumerate(nodes):
+        tilt[node] = (weights[choice] / total) ** (space.power - 1.0) if weights[choice] > 0.0 else 0.0
+        powered += weights[choice] * tilt[node]
+    for choice, node in enumerate(nodes):
+        tilt[node] *= total / powered
+        weights[choice] *= tilt[node]
+
+
+@inner
+def log_tilt(space: Workspace, node: int) -> float:
+    return math.log(space.tilt[node]) if space.power != 1.0 else 0.0
+
+
+@inner
 def list_choices(space: Workspace, event: int) -> float:
     """Weigh each choice by its intensity, μ_u × prior + λ_uk. Returns their sum, λ_u.
 
@@ -153,6 +172,8 @@ def list_choices(space: Workspace, event: int) -> float:
     if not shortlist.active:
         for entry in range(traces.first[channel], traces.stop[channel]):
             total += _add_excitation(space, entry)
+        if space.power != 1.0:
+            _raise_to_power(space, total)
         return total
     for pattern in listed(shortlist):
         entry = find_entry(traces, channel, pattern)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+TOLERANCE = 1e-6  # a pattern stops exciting a channel once its trace on the slowest decay is under this
 _SPENT = 50.0  # e-folds after which nothing is left, to double precision
 
 
