@@ -12,5 +12,6 @@ from .fitting import fit as fit
 from .interactions.model import InteractionHawkes as InteractionHawkes
 from .loading import load as load
 from .models.mixture import HawkesMixture as HawkesMixture
+from .models.powered import PoweredDirichletHawkes as PoweredDirichletHawkes
 from .results.activity import Posterior as Posterior
 from .results.interactions import InteractionPosterior as InteractionPosterior

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 BUILT_IN = {
     "crp": "CRP",
     "vanishing": "Vanishing",
+    "powered": "Powered",
     "pitman-yor": "PitmanYor",
     "crf": "CRF",
     "nested-crp": "NestedCRP",

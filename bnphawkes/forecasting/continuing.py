@@ -8,9 +8,10 @@ from bnphawkes.core.compiled import Generator
 from bnphawkes.models.cascades import NO_PARENT, open_cascades, run_cascades
 from bnphawkes.models.cycle import Clock
 from bnphawkes.models.history import FeatureHistory, History, compact
+from bnphawkes.models.rivals import open_rivals
 from bnphawkes.models.stream import Stream, share_concentration
 from bnphawkes.posterior.rates import RatePosterior
-from bnphawkes.priors import seating
+from bnphawkes.priors import Powered, seating
 from bnphawkes.priors.features.buffet import leave_all
 from bnphawkes.priors.seating import EXOGENOUS
 
@@ -76,12 +77,14 @@ class Future:
         base, weights = self.rates.draw(rng)
         cascades.weights[self.nodes], cascades.n_events = weights, first
         shared = self.stream.model.excitation == "shared"
-        reading, user = self._shared_arrivals(base[0], rng) if shared else self._own_arrivals(base, rng)
+        reading, user, base = self._shared_arrivals(base, rng) if shared else self._own_arrivals(base, rng)
+        powered = isinstance(self.stream.model.prior, Powered)
+        rivals = open_rivals(room, cascades.decays, base, self.clock, self.pending) if powered else None
         order = np.argsort(reading)[: self.limit + 1]
         window, arrivals = tuple(self.clock.edges[[0, -1]]), (self.clock.when(reading[order]), user[order])
         excitation = self.pending * weights[self.carried]
         with_limit = first + self.limit
-        finished = run_cascades(cascades, window, arrivals, excitation, with_limit, rng)
+        finished = run_cascades(cascades, window, arrivals, excitation, with_limit, rng, rivals)
 
         new = slice(first, cascades.n_events)
         node, user, n_users = room.path[new, -1], room.user[new].copy(), len(self.stream.users)
@@ -106,8 +109,8 @@ class Future:
             finished,
         )
 
-    def _own_arrivals(self, base: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The clock readings and users of exogenous events, from those who stay on and from newcomers."""
+    def _own_arrivals(self, base: np.ndarray, rng: Generator) -> tuple[np.ndarray, ...]:
+        """The clock readings and users of exogenous events, and the base rates, newcomers included."""
         stream, length, newcomers = self.stream, self.clock.readings[-1], self.stream.newcomers
         rate = rng.standard_gamma(newcomers.count) / (stream.exposure.end - newcomers.since)
         entries = np.sort(
@@ -122,9 +125,9 @@ class Future:
             stay = np.minimum(stay, rng.exponential(1.0 / stream.leaving, len(stay)))
         user = np.repeat(np.arange(len(rates)), np.minimum(rng.poisson(rates * stay), self.limit + 1))
         reading = start[user] + stay[user] * rng.random(len(user))
-        return np.append(reading, entries), np.append(user, np.arange(len(base), len(rates)))
+        return np.append(reading, entries), np.append(user, np.arange(len(base), len(rates))), rates
 
-    def _shared_arrivals(self, rate: float, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _shared_arrivals(self, base: np.ndarray, rng: Generator) -> tuple[np.ndarray, ...]:
         """The same when every event draws its user from common shares. One share stands for all newcomers."""
         stream, length, newcomers = self.stream, self.clock.readings[-1], self.stream.newcomers
         concentration = share_concentration(stream.model)
@@ -134,9 +137,9 @@ class Future:
             rng.beta(newcomers.count, newcomers.events_by(len(stream)) - newcomers.count) * newcomers.expected
         )
         self.cascades.shares = np.cumsum(np.append((1.0 - escape) * shares / shares.sum(), escape))
-        count = min(rng.poisson(rate * length), self.limit + 1)
+        count = min(rng.poisson(base[0] * length), self.limit + 1)
         user = np.searchsorted(self.cascades.shares, rng.random(count) * self.cascades.shares[-1])
-        return length * rng.random(count), user
+        return length * rng.random(count), user, base
 
 
 def _still_excited(stream: Stream, pattern: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

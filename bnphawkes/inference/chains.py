@@ -5,8 +5,9 @@ from collections.abc import Callable
 from bnphawkes.inference.capacity import Capacity
 from bnphawkes.inference.chain import Chain, ChainState
 from bnphawkes.inference.features.chain import FeatureChain
+from bnphawkes.inference.powered.chain import PoweredChain
 from bnphawkes.models.stream import Stream
-from bnphawkes.priors import FeaturePrior
+from bnphawkes.priors import FeaturePrior, Powered
 
 
 def open_chain(
@@ -16,5 +17,12 @@ def open_chain(
     tick: Callable[[int], None],
     capacity: Capacity | None = None,
 ) -> Chain:
-    kind = FeatureChain if isinstance(stream.model.prior, FeaturePrior) else Chain
+    prior = stream.model.prior
+    kind = (
+        FeatureChain
+        if isinstance(prior, FeaturePrior)
+        else PoweredChain
+        if isinstance(prior, Powered)
+        else Chain
+    )
     return kind(stream, state, particles, tick, capacity)

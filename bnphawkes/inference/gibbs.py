@@ -55,7 +55,7 @@ def thin_faint_choices(space: Workspace, current: int, threshold: float, rng: Ge
 
 @inner
 def list_places(space: Workspace, event: int, current: int, rng: Generator) -> None:
-    """Among many patterns it is mostly a shortlist. Now and then, at a bounded mean cost, it is all of them."""
+    """Among many patterns, a shortlist; but now and then all of them, which keeps the mean cost bounded."""
     room, shortlist, crowded = space.room, space.shortlist, is_crowded(space, 0)
     if crowded and 2.0 * rng.random() * room.n_nodes[room.depth - 1] > shortlist.crowd:
         open_shortlist(space, event, 0, rng)

@@ -68,7 +68,7 @@ class Hyperparameters:
         Every step in a setting of the prior replays the seating, which would outweigh the moves.
         """
         self._tallies = None
-        free = [index for index, law in enumerate(self.laws) if not isinstance(law, Fixed)]
+        free = self._sliced()
         costly = [index for index in free if self.sites[index].terms == self._seating]
         if len(costly) > 1 and self.space.n_events > _LONG:
             free = sorted({*free} - {*costly} | {costly[rng.integers(len(costly))]})
@@ -79,6 +79,9 @@ class Hyperparameters:
             )
             site.write(self.values[index])
         self._refresh_marks()
+
+    def _sliced(self) -> list[int]:
+        return [index for index, law in enumerate(self.laws) if not isinstance(law, Fixed)]
 
     def log_joint(self, forest: Forest) -> float:
         """The log density of the absorbed events, their latent history and the hyperparameters."""

@@ -9,7 +9,7 @@ from bnphawkes.core.laws import Fixed, Gamma, Law, LogNormal, as_law
 from bnphawkes.interactions.network import NO_MARKS, prepare_network
 from bnphawkes.marks import Marks
 from bnphawkes.models.mixture import HawkesMixture
-from bnphawkes.priors import FeaturePrior, Prior
+from bnphawkes.priors import FeaturePrior, Powered, Prior
 
 if TYPE_CHECKING:
     from bnphawkes.interactions.by_node.program import NodeProgram
@@ -51,6 +51,8 @@ class InteractionHawkes:
     ) -> None:
         checked = HawkesMixture(prior, kernel, base_rate, marks)
         self.prior, self.kernel, self.base_rate = checked.prior, checked.kernel, checked.base_rate
+        if isinstance(self.prior, Powered):
+            raise InputError("The powered process is a model of users' events, and has no form for pairs.")
         self.marks = marks
         seats_events = self.prior.franchise or self.prior.vanishes or isinstance(self.prior, FeaturePrior)
         needs_events = seats_events or bool(marks and marks.parts)

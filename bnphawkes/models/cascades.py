@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 
 from bnphawkes.core.compiled import Bytes, Floats, FloatTable, Generator, Ints, Struct, compiled, inner, pick
+from bnphawkes.models.rivals import NO_PARENT, Rivals, contest
 from bnphawkes.priors import IBP, FeaturePrior, Prior
 from bnphawkes.priors.features.buffet import Buffet, draw_pattern
 from bnphawkes.priors.room import NEW, ROOT, Room
 from bnphawkes.priors.seating import EXOGENOUS, consult, draw_tables, seat, trace_path
-
-NO_PARENT = -1
 
 
 class Cascades(Struct):
@@ -81,9 +80,9 @@ def draw_seat(room: Room, event: int, rng: Generator) -> None:
 
 
 @inner
-def _arrive(cascades: Cascades, event: int, user: int, rng: Generator) -> None:
+def _arrive(cascades: Cascades, event: int, rng: Generator) -> None:
     room, shape = cascades.room, cascades.weight_shape
-    room.user[event], cascades.cause[event], cascades.parent[event] = user, EXOGENOUS, NO_PARENT
+    cascades.cause[event], cascades.parent[event] = EXOGENOUS, NO_PARENT
     if len(cascades.buffet.patterns.order):
         room.path[event, 0] = draw_pattern(cascades.buffet, rng)
         seat(room, event)
@@ -96,12 +95,15 @@ def _arrive(cascades: Cascades, event: int, user: int, rng: Generator) -> None:
 
 
 @inner
-def _inherit(cascades: Cascades, event: int, parent: int, decay: int, rng: Generator) -> None:
-    room, shares = cascades.room, cascades.shares
+def _user_of_child(cascades: Cascades, parent: int, rng: Generator) -> int:
+    shares = cascades.shares
+    return np.searchsorted(shares, rng.random() * shares[-1]) if len(shares) else cascades.room.user[parent]
+
+
+@inner
+def _inherit(cascades: Cascades, event: int, parent: int, decay: int) -> None:
+    room = cascades.room
     cascades.cause[event], cascades.parent[event] = decay, parent
-    room.user[event] = (
-        np.searchsorted(shares, rng.random() * shares[-1]) if len(shares) else room.user[parent]
-    )
     for level in range(room.depth):
         room.path[event, level] = room.path[parent, level]
 
@@ -125,6 +127,7 @@ def run_cascades(
     excitation: np.ndarray,
     limit: int,
     rng: Generator,
+    rivals: Rivals | None = None,
 ) -> bool:
     """Add the events in a window, up to `limit` in all. Returns whether the window's end was reached.
 
@@ -132,6 +135,7 @@ def run_cascades(
         arrivals: The times, ascending, and the users of the exogenous events.
         excitation: [event, decay] how many children earlier events still expect when the window opens.
             It may have no rows, and one event may carry the sum for its pattern and channel.
+        rivals: Under the powered process, what chooses each event's pattern anew.
     """
     room, (now, end), (times, users) = cascades.room, window, arrivals
     pending: list[Any] = [(math.inf, 0.0, np.int64(NO_PARENT), np.int64(0))]
@@ -148,12 +152,18 @@ def run_cascades(
             return False
         now = room.time[event] = max(time, np.nextafter(now, math.inf))
         if time == arrival:
-            _arrive(cascades, event, users[arrived], rng)
+            room.user[event], parent, decay = users[arrived], NO_PARENT, 0
             arrived += 1
         else:
             _, mass, parent, decay = heapq.heappop(pending)
-            _inherit(cascades, event, parent, decay, rng)
+            room.user[event] = _user_of_child(cascades, parent, rng)
             _await_child(cascades, pending, now, mass, parent, decay, rng)
+        if rivals is not None:
+            parent, decay = contest(rivals, cascades.weights, event, rng)
+        if parent == NO_PARENT:
+            _arrive(cascades, event, rng)
+        else:
+            _inherit(cascades, event, parent, decay)
         for decay in range(len(cascades.decays)):
             _await_child(
                 cascades, pending, now, cascades.weights[room.path[event, -1], decay], event, decay, rng

@@ -56,6 +56,14 @@ class FeatureHistory(History):
         serve_all(buffet, self.sets.astype(np.int32), self.pattern[self.cause == EXOGENOUS].astype(np.int32))
 
 
+@dataclass(frozen=True)
+class PoweredHistory(History):
+    """Under the powered process, with the rates that it samples."""
+
+    weights: np.ndarray  # [pattern, decay] in the order of the labels
+    base_rates: np.ndarray  # [account] zero for those that have had no event
+
+
 def compact(labels: np.ndarray) -> np.ndarray:
     """The same partition, labelled from 0 with no gaps."""
     used = np.zeros(labels.max(initial=0) + 1, np.int32)

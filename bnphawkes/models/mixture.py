@@ -6,7 +6,7 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.core.kernels import Exponential
 from bnphawkes.core.laws import Fixed, Gamma, as_law
 from bnphawkes.marks import Marks
-from bnphawkes.priors import CRP, FeaturePrior, Prior
+from bnphawkes.priors import CRP, FeaturePrior, Powered, Prior
 
 if TYPE_CHECKING:
     from bnphawkes.models.program import Program
@@ -60,9 +60,12 @@ class HawkesMixture:
     def program(self, events: Events, seed: int | None = 0) -> "Program":
         """The Pyro program of these events. The seed only spreads tied times."""
         from bnphawkes.models.feature_program import FeatureProgram
+        from bnphawkes.models.powered_program import PoweredProgram
         from bnphawkes.models.program import Program
         from bnphawkes.models.stream import prepare
 
+        if isinstance(self.prior, Powered):
+            return PoweredProgram(prepare(self, events, seed))
         kind = FeatureProgram if isinstance(self.prior, FeaturePrior) else Program
         return kind(prepare(self, events, seed))
 

@@ -90,9 +90,9 @@ class Program:
             receiver = torch.tensor(stream.pairs.receiver[event])
             pyro.sample(f"receiver_{event}", choice(pasts.each(Past.receivers).log()), obs=receiver)
 
-        from_prior = pasts.each(Past.arrivals)
+        from_prior = pasts.each(pasts.kind.arrivals)
         exogenous, decay, path, tables = self.choose(
-            pasts, event, from_prior.log(), pasts.each(Past.excitation).log()
+            pasts, event, from_prior.log(), pasts.each(pasts.kind.excitation).log()
         )
         state["cause"][..., event] = torch.where(exogenous == 1, EXOGENOUS, decay)
         state["path"][..., event, :], state["table"][..., event, :] = path, tables
@@ -196,12 +196,12 @@ class Guide:
         program, start = self.program, self.program.stream.items.start
         if event == len(program.stream):
             return
-        pasts, mark = Pasts(program.scene, state, event), tuple(program.mark(event).tolist())
+        pasts, mark = Pasts(program.scene, state, event, program.past), tuple(program.mark(event).tolist())
         by_topic = pasts.each(Past.log_items, levels=(0,) * (start[event + 1] - start[event]), mark=mark)
         on_paths = by_topic.unsqueeze(-3).take_along_dim(pasts.each(Past.paths_through)[..., None], dim=-2)
         fit = on_paths.logsumexp(-2).sum(-1)  # [place]
-        from_prior = pasts.each(Past.arrivals).log() + fit
+        from_prior = pasts.each(pasts.kind.arrivals).log() + fit
         _, _, path, _ = program.choose(
-            pasts, event, from_prior, pasts.each(Past.excitation).log() + fit[..., None]
+            pasts, event, from_prior, pasts.each(pasts.kind.excitation).log() + fit[..., None]
         )
         program.choose_levels(pasts, event, path, by_topic.take_along_dim(path[..., None], dim=-2).mT)

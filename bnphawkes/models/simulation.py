@@ -15,9 +15,11 @@ from bnphawkes.core.laws import Gamma
 from bnphawkes.core.limits import EVENT_LIMIT
 from bnphawkes.marks import Words
 from bnphawkes.models.cascades import Cascades, open_cascades, run_cascades
+from bnphawkes.models.cycle import Clock
 from bnphawkes.models.mark_draws import Paths, Sets, Sizes, draw_marks, draw_settings
+from bnphawkes.models.rivals import Rivals, open_rivals
 from bnphawkes.models.stream import shape_and_mean
-from bnphawkes.priors import FeaturePrior
+from bnphawkes.priors import FeaturePrior, Powered
 from bnphawkes.priors.features.buffet import padded_sets
 from bnphawkes.priors.seating import EXOGENOUS
 
@@ -92,7 +94,8 @@ def draw_simulation(
     quotas = np.diff(np.arange(sequences + 1) * limit // sequences) if n_events else [None] * sequences
     counts, opens, lengths = [0], [0.0], []
     for quota in quotas:
-        lengths.append(_run_sequence(cascades, base_rates, opens[-1], length, quota, rng))
+        rivals = _rivals(model, cascades, base_rates)
+        lengths.append(_run_sequence(cascades, rivals, base_rates, opens[-1], length, quota, rng))
         opens.append(opens[-1] + lengths[-1])
         counts.append(cascades.n_events)
 
@@ -142,8 +145,21 @@ def _draw_process(model: "HawkesMixture", base_rates: np.ndarray, limit: int, rn
     return open_cascades(room, decays, shape, np.full(len(decays), mean), shares, model.prior)
 
 
+def _rivals(model: HawkesMixture, cascades: Cascades, base_rates: np.ndarray) -> Rivals | None:
+    if not isinstance(model.prior, Powered):
+        return None
+    rates = base_rates.sum(keepdims=True) if model.excitation == "shared" else base_rates
+    return open_rivals(cascades.room, cascades.decays, rates, Clock(np.zeros(2), np.ones(1)), np.zeros(0))
+
+
 def _run_sequence(
-    cascades: Cascades, base_rates: np.ndarray, start: float, length: float, quota: int | None, rng: Generator
+    cascades: Cascades,
+    rivals: Rivals | None,
+    base_rates: np.ndarray,
+    start: float,
+    length: float,
+    quota: int | None,
+    rng: Generator,
 ) -> float:
     """Add a sequence that ends at its `length` or at its `quota` of events. Returns how long it lasts."""
     most = len(cascades.cause) - cascades.n_events if quota is None else int(quota)
@@ -155,7 +171,7 @@ def _run_sequence(
     )
     quiet = np.zeros((0, len(cascades.decays)))
     limit = cascades.n_events + most
-    finished = run_cascades(cascades, (start, start + length), (times, users), quiet, limit, rng)
+    finished = run_cascades(cascades, (start, start + length), (times, users), quiet, limit, rng, rivals)
     if quota is not None and cascades.n_events == limit:
         return cascades.room.time[limit - 1] - start
     if not finished:

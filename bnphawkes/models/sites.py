@@ -11,7 +11,7 @@ import pyro.distributions as dist
 import torch
 from pyro.distributions import constraints
 
-from bnphawkes.models.history import FeatureHistory, History
+from bnphawkes.models.history import FeatureHistory, History, PoweredHistory
 from bnphawkes.models.predictive import Past, Scene
 from bnphawkes.priors.features.buffet import MOST_FEATURES
 
@@ -21,7 +21,7 @@ State = dict[str, torch.Tensor]
 
 def histories(state: State) -> Iterator[History]:
     """Each particle's history, as views of the state."""
-    kind = FeatureHistory if "sets" in state else History
+    kind = FeatureHistory if "sets" in state else PoweredHistory if "weights" in state else History
     arrays = [state[field.name].numpy() for field in fields(kind)]
     for particle in np.ndindex(arrays[0].shape[:-1]):
         yield kind(*(array[particle] for array in arrays))

@@ -4,7 +4,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from bnphawkes.models.history import History, compact
+from bnphawkes.models.history import History, PoweredHistory, compact
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.parameters import (
     draw_rates,
@@ -24,7 +24,7 @@ class RateDraw(NamedTuple):
 
 
 class RatePosterior:
-    """The Gamma posteriors of every rate, given one history."""
+    """The Gamma posteriors of every rate, given one history. Under the powered process it holds a draw."""
 
     def __init__(self, stream: Stream, history: History) -> None:
         self.stream, self.history, self.pattern = stream, history, compact(history.pattern)
@@ -34,6 +34,8 @@ class RatePosterior:
         self.kernel = kernel_statistics(history, kernel_exposure(stream))
 
     def draw(self, rng: np.random.Generator) -> RateDraw:
+        if isinstance(self.history, PoweredHistory):
+            return RateDraw(self.history.base_rates, self.history.weights)
         weights = draw_weights(self.stream, self.history, *self.kernel, rng)
         shape, mean = self.values["base_shape"], self.values["base_mean"]
         return RateDraw(draw_rates(shape, mean, self.exogenous, self.exposure, rng), weights)

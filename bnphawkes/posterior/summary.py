@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnphawkes.core import Events
 from bnphawkes.marks.items import Items
-from bnphawkes.models.history import History, compact
+from bnphawkes.models.history import History, PoweredHistory, compact
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.consensus import best_match
 from bnphawkes.posterior.parameters import draw_weights, kernel_exposure, kernel_statistics
@@ -31,10 +31,13 @@ def sample_patterns(
     for history in draws:
         pattern = compact(history.pattern)
         match = best_match(labels, pattern)[0]
+        sizes.append(np.bincount(pattern)[match])
+        if isinstance(history, PoweredHistory):
+            weights.append(history.weights[None, match])
+            continue
         triggered, exposed = (
             np.tile(table[match], (repeats, 1, 1)) for table in kernel_statistics(history, exposure)
         )
-        sizes.append(np.bincount(pattern)[match])
         weights.append(draw_weights(stream, history, triggered, exposed, rng))
     return np.array(sizes), np.concatenate(weights)
 

@@ -10,6 +10,7 @@ from bnphawkes.priors.features.base import FeaturePrior
 from bnphawkes.priors.ibp import IBP, VanishingIBP
 from bnphawkes.priors.nested import NestedCRF, NestedCRP
 from bnphawkes.priors.pitman_yor import PitmanYor
+from bnphawkes.priors.powered import Powered
 from bnphawkes.priors.room import NEW, Room, offer, patterns, tables
 from bnphawkes.priors.vanishing import Vanishing
 
@@ -25,6 +26,7 @@ __all__ = [
     "NestedCRF",
     "NestedCRP",
     "PitmanYor",
+    "Powered",
     "Prior",
     "Room",
     "Setting",

@@ -20,8 +20,9 @@ from bnphawkes.interactions.by_node.schedule import NodeRun
 from bnphawkes.interactions.model import InteractionHawkes
 from bnphawkes.interactions.network import Network
 from bnphawkes.marks.base import Tokens
-from bnphawkes.models.history import FeatureHistory
+from bnphawkes.models.history import FeatureHistory, PoweredHistory
 from bnphawkes.models.mixture import HawkesMixture
+from bnphawkes.models.powered import PoweredDirichletHawkes
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.naming import Naming
 
@@ -40,7 +41,8 @@ _RECORDS = {
     cls.__name__: cls
     for cls in (
         *_MODELS.values(),
-        *_dataclasses_in([Exponential, Stream, Network, Options, Run, FeatureHistory, NodeRun, Feed, Naming]),
+        *_dataclasses_in([Exponential, Stream, Network, Options, Run, NodeRun, Feed, Naming]),
+        *_dataclasses_in([FeatureHistory, PoweredHistory]),
     )
 }
 _BUILT_IN: dict[str, Any] = {
@@ -59,6 +61,8 @@ def pack(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
     def each(members: dict[str, Any]) -> dict[str, Any]:
         return {key: pack(member, f"{name}.{key}", arrays) for key, member in members.items()}
 
+    if type(value) is PoweredDirichletHawkes:
+        value = HawkesMixture(**vars(value))
     kind = type(value).__name__
     if value is None or isinstance(value, str | int | float | np.generic):
         return value

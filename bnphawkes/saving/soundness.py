@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from bnphawkes.marks.items import VECTOR
-from bnphawkes.models.history import FeatureHistory, History
+from bnphawkes.models.history import FeatureHistory, History, PoweredHistory
 from bnphawkes.models.stream import Stream
-from bnphawkes.priors import FeaturePrior
+from bnphawkes.priors import FeaturePrior, Powered
 from bnphawkes.priors.features.buffet import MOST_FEATURES
 from bnphawkes.priors.seating import EXOGENOUS
 
@@ -48,6 +48,18 @@ def belongs(history: History, stream: Stream) -> bool:
         and are_indices(history.level, stream.items.start[n] * (prior.depth > 1), prior.depth)
         and isinstance(history, FeatureHistory) == isinstance(prior, FeaturePrior)
         and (not isinstance(history, FeatureHistory) or _has_sound_sets(history, stream))
+        and isinstance(history, PoweredHistory) == isinstance(prior, Powered)
+        and (not isinstance(history, PoweredHistory) or _has_sound_rates(history, stream))
+    )
+
+
+def _has_sound_rates(history: PoweredHistory, stream: Stream) -> bool:
+    _, first, pattern = np.unique(history.pattern, return_index=True, return_inverse=True)
+    return (
+        history.weights.shape == (len(first), len(stream.decays))
+        and len(history.base_rates) <= len(stream.exposure.first_presence)
+        and np.array_equal(np.sort(first), np.flatnonzero(history.cause == EXOGENOUS))
+        and np.array_equal(stream.channel[first][pattern], stream.channel[: len(pattern)])
     )
 
 

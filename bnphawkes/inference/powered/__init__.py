@@ -1,0 +1,1 @@
+"""Inference for the powered Dirichlet-Hawkes process, whose rates are sampled."""
