@@ -10,7 +10,8 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/model.md", "docs/inference.md", "docs/priors.md", "docs/marks.md"]
+    "page",
+    ["README.md", "docs/model.md", "docs/inference.md", "docs/priors.md", "docs/marks.md", "docs/powered.md"],
 )
 def test_examples_run(page, tmp_path):
     script = tmp_path / "example.py"
