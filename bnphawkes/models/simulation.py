@@ -145,7 +145,7 @@ def _draw_process(model: "HawkesMixture", base_rates: np.ndarray, limit: int, rn
     return open_cascades(room, decays, shape, np.full(len(decays), mean), shares, model.prior)
 
 
-def _rivals(model: HawkesMixture, cascades: Cascades, base_rates: np.ndarray) -> Rivals | None:
+def _rivals(model: "HawkesMixture", cascades: Cascades, base_rates: np.ndarray) -> Rivals | None:
     if not isinstance(model.prior, Powered):
         return None
     rates = base_rates.sum(keepdims=True) if model.excitation == "shared" else base_rates
