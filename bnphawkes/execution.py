@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_count
 from bnphawkes.core.limits import check_draws
 from bnphawkes.inference.legs import Course
 from bnphawkes.inference.schedule import Options
@@ -28,8 +28,8 @@ class Execution:
     checkpoint: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
-        if self.workers is not None and not (isinstance(self.workers, Integral) and self.workers >= 1):
-            raise InputError(f"workers must be a whole number of at least 1, not {self.workers!r}.")
+        if self.workers is not None:
+            as_count(self.workers, "workers")
         if self.workers is not None and self.scheduler is not None:
             raise InputError("workers= counts threads on this machine; leave it out if there is a scheduler.")
 

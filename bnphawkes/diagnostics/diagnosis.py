@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnphawkes.core.arguments import as_count, as_generator
 from bnphawkes.diagnostics.convergence import (
     FEWEST_DRAWS,
     MOST_R_HAT,
@@ -18,7 +19,6 @@ from bnphawkes.diagnostics.convergence import (
 from bnphawkes.diagnostics.replicas import predictive_checks
 from bnphawkes.diagnostics.rescaling import Residuals, residuals
 from bnphawkes.inference.schedule import Options
-from bnphawkes.models.simulation import check_counts
 from bnphawkes.posterior import Patterns
 
 MOST_ARI_GAP = 0.1
@@ -49,8 +49,8 @@ class Diagnosis:
 
 
 def diagnose(post: Patterns, *, replicas: int = 200, seed: int | None = 0) -> Diagnosis:
-    check_counts(replicas=replicas)
-    checks = predictive_checks(post, replicas, np.random.default_rng(seed))
+    as_count(replicas, "replicas")
+    checks = predictive_checks(post, replicas, as_generator(seed))
     return judge(post, traces(post), residuals(post, seed), checks)
 
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnphawkes.core.arguments import as_generator
 from bnphawkes.models.stream import Stream
-from bnphawkes.models.traces import log_traces
+from bnphawkes.models.traces import triggered_until
 from bnphawkes.posterior import Patterns
 from bnphawkes.posterior.rates import RatePosterior
 
@@ -57,7 +58,7 @@ def gaps_after(stream: Stream) -> Gaps:
 
 
 def residuals(post: Patterns, seed: int | None = 0) -> Residuals:
-    stream, rng = post.stream, np.random.default_rng(seed)
+    stream, rng = post.stream, as_generator(seed)
     rates = RatePosterior(stream, post.draws[rng.integers(len(post.draws))])
     base, weights = rates.draw(rng)
     values, event = rescale(stream, base, weights[rates.pattern])
@@ -69,8 +70,7 @@ def rescale(stream: Stream, base: np.ndarray, weights: np.ndarray) -> tuple[np.n
     event, is_last, _, exposure = gaps_after(stream)
     time, channel = stream.time[event], stream.channel[event]
     goes_on = np.diff(channel, append=-1) == 0
-    lag = np.where(goes_on, np.roll(time, -1), stream.closes[stream.sequence[event]]) - time
+    until = np.where(goes_on, np.roll(time, -1), stream.closes[stream.sequence[event]])
     mass = base[stream.account[event]] * exposure
-    for decay, weight in zip(stream.decays, weights[event].T, strict=True):
-        mass -= (weight + np.exp(log_traces(time, channel, decay, weight))) * np.expm1(-decay * lag)
+    mass += triggered_until(time, channel, until, stream.decays, weights[event])
     return np.diff(np.cumsum(mass)[~is_last], prepend=0.0), np.roll(event, -1)[~is_last]

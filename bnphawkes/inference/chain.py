@@ -1,7 +1,7 @@
 """One resample-move chain: filter a stretch of events, keep one particle, move it, and branch again."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -139,15 +139,8 @@ class Chain:
             histories[particle] = self.history()
         return [histories[particle] for particle in self.rng.permutation(chosen)]
 
-    @contextmanager
-    def own_tracebacks(self) -> Iterator[None]:
-        """Compiled code has no traceback, so repeat in Python the call to the prior that failed."""
-        try:
-            yield
-        except Exception as error:
-            for room in (self.space.room, self.space.judge):
-                self.stream.model.prior.repeat_failed_call(room, error)
-            raise
+    def own_tracebacks(self) -> AbstractContextManager[None]:
+        return self.stream.model.prior.own_tracebacks(self.space.room, self.space.judge)
 
     def log_joint(self) -> float:
         return self.hyperparameters.log_joint(self.forest)

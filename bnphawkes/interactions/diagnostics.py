@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from bnphawkes.core.arguments import as_count, as_generator
 from bnphawkes.core.compiled import Generator
 from bnphawkes.diagnostics.convergence import named_traces
 from bnphawkes.diagnostics.diagnosis import Diagnosis, judge
@@ -12,8 +13,8 @@ from bnphawkes.interactions.communities import Communities
 from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.forecast import MOST_DRAWS
 from bnphawkes.interactions.links import link_keys
-from bnphawkes.interactions.rates import PairRates, triggered_until
-from bnphawkes.models.simulation import check_counts
+from bnphawkes.interactions.rates import PairRates
+from bnphawkes.models.traces import triggered_until
 from bnphawkes.posterior.rates import spread_over
 from bnphawkes.priors.seating import EXOGENOUS
 
@@ -22,8 +23,8 @@ _EXPLOSION = 3  # A replica stops growing at this many times the data's length.
 
 
 def diagnose(post: Communities, replicas: int, seed: int | None) -> Diagnosis:
-    check_counts(replicas=replicas)
-    checks = predictive_checks(post, replicas, np.random.default_rng(seed))
+    as_count(replicas, "replicas")
+    checks = predictive_checks(post, replicas, as_generator(seed))
     return judge(post, traces(post), residuals(post, seed), checks)
 
 
@@ -40,7 +41,7 @@ def residuals(post: Communities, seed: int | None) -> Residuals:
 
     Events that the draw puts down to spillover excite their pair, but end no gap.
     """
-    contacts, links, rng = post.contacts, post.network.links, np.random.default_rng(seed)
+    contacts, links, rng = post.contacts, post.network.links, as_generator(seed)
     draw = post.draws[rng.integers(len(post.draws))]
     rates, link = post.rates(draw, rng), links.arc // links.sides
     time, sequence = contacts.time[links.event], contacts.sequence[links.event]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events
+from bnphawkes.core.arguments import as_generator
 from bnphawkes.core.compiled import Generator
 from bnphawkes.forecasting.forecast import as_length, count_table, event_limit
 from bnphawkes.interactions.branching import ANYONE, RECEIVER, REVERSED, ROW, SENDER, Acquaintances, Branched
@@ -96,7 +97,7 @@ def forecast(
     max_events: int | None = None,
 ) -> InteractionForecast:
     """Simulate the last sequence on. The arguments are those of `bnphawkes.forecasting.forecast`."""
-    contacts, length, rng = post.contacts, as_length(horizon, post.events.dated), np.random.default_rng(seed)
+    contacts, length, rng = post.contacts, as_length(horizon, post.events.dated), as_generator(seed)
     limit = event_limit(contacts.time, contacts.end, length) if max_events is None else max_events
     check_counts(samples=samples, keep=keep, max_events=limit)
     names, labels = np.unique(post.communities, return_inverse=True)

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnphawkes.core.arguments import as_count
 from bnphawkes.forecasting.forecast import as_length
 from bnphawkes.interactions.communities import Communities
 from bnphawkes.interactions.forecast import MOST_DRAWS, children_due, last_sequence
 from bnphawkes.interactions.links import link_keys
 from bnphawkes.interactions.rates import PairRates
-from bnphawkes.models.simulation import check_counts
 from bnphawkes.posterior.rates import spread_over
 
 MOST_STRANGERS = 1000
@@ -19,7 +19,7 @@ MOST_STRANGERS = 1000
 
 def predict_links(post: Communities, horizon: Any, top: int, new: bool) -> pd.DataFrame:
     """The probability counts the base rate and the events already seen, but not replies to events to come."""
-    check_counts(top=top)
+    as_count(top, "top")
     links, length, n_nodes = post.network.links, as_length(horizon, post.events.dated), len(post.nodes)
     pairs = np.vstack([links.arcs, _strangers(post)])
     past = np.bincount(links.arc, minlength=len(pairs))

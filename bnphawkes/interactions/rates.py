@@ -9,7 +9,6 @@ from bnphawkes.core.compiled import Generator
 from bnphawkes.interactions.branching import ROW, Acquaintances, Branched, run_forward
 from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.models.simulation import arrival_times
-from bnphawkes.models.traces import log_traces
 
 
 class Kernels:
@@ -66,27 +65,3 @@ class PairRates(Kernels, ABC):
         time = arrival_times(self.total_base, end, limit + 1, rng)
         time = time[time <= end]
         return self.from_seeds(time, self.arrivals(len(time), rng), end, limit, rng)
-
-
-def gamma_posterior(
-    shape: Any, mean: Any, count: np.ndarray, exposure: np.ndarray, rng: Generator | None
-) -> np.ndarray:
-    """Rates with Gamma priors, drawn from their posteriors, or without `rng` their means."""
-    rates = mean * (1.0 + count / shape) / (1.0 + mean * exposure / shape)
-    if rng is None:
-        return rates
-    shapes = np.minimum(shape + count, 1e300)  # at which a fixed rate stays as it is
-    return rates * (rng.standard_gamma(shapes) / shapes)
-
-
-def triggered_until(
-    time: np.ndarray, group: np.ndarray, until: np.ndarray, decays: np.ndarray, offspring: np.ndarray
-) -> np.ndarray:
-    """[event] the children that its group expects from then `until` a later time, if nothing intervenes.
-
-    Events are sorted by group and then by time, and `offspring` is [event, decay].
-    """
-    mass = np.zeros(len(time))
-    for decay, born in zip(decays, offspring.T, strict=True):
-        mass -= (born + np.exp(log_traces(time, group, decay, born))) * np.expm1(-decay * (until - time))
-    return mass

@@ -7,18 +7,19 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events, InputError
-from bnphawkes.core.arguments import as_number
+from bnphawkes.core.arguments import as_generator, as_number
 from bnphawkes.core.compiled import Generator, compiled
 from bnphawkes.core.laws import Gamma, Law
 from bnphawkes.core.limits import EVENT_LIMIT
 from bnphawkes.interactions.branching import RECEIVER, ROW, SENDER, Branched
 from bnphawkes.interactions.by_node.rates import BlockRates, Layout
-from bnphawkes.interactions.rates import Kernels, gamma_posterior
+from bnphawkes.interactions.rates import Kernels
 from bnphawkes.models.cascades import NO_PARENT, draw_seat
 from bnphawkes.models.mark_draws import Paths, Sets, Sizes, draw_marks, draw_settings, draw_tokens
 from bnphawkes.models.simulation import BASE_RATE as SENDING_RATE
 from bnphawkes.models.simulation import BRANCHING_RATIO, DECAYS, arrival_times, check_counts
 from bnphawkes.models.stream import shape_and_mean
+from bnphawkes.posterior.parameters import draw_rates
 from bnphawkes.priors import FeaturePrior
 from bnphawkes.priors.features.buffet import draw_patterns, padded_sets
 from bnphawkes.priors.room import Room
@@ -62,7 +63,7 @@ def simulate(
     if n_events is None and horizon is None:
         raise InputError("Say when to stop: give n_events, horizon or both.")
     check_counts(n_events=n_events, nodes=nodes, max_events=max_events)
-    end, rng = math.inf if horizon is None else as_number(horizon, "horizon"), np.random.default_rng(seed)
+    end, rng = math.inf if horizon is None else as_number(horizon, "horizon"), as_generator(seed)
     limit = n_events or max_events
     if (nodes if communities is None else np.size(communities)) < 2:
         raise InputError("An interaction needs two nodes at least.")
@@ -110,7 +111,7 @@ def _by_node(
     rng: Generator,
 ) -> tuple[Kernels, Branched, dict[str, Any]]:
     shape = model.activity_shape.draw(rng) if model.activity_shape else model.activity_law.centre
-    activity = gamma_posterior(shape, 1.0, np.zeros(len(path)), np.zeros(len(path)), rng)
+    activity = draw_rates(shape, 1.0, np.zeros(len(path)), np.zeros(len(path)), rng)
     rates = _draw_rates(model, Layout(path, activity, directed), base_rates, weights, rng)
     drawn = rates.from_rest(end, limit, rng)
     truth: dict[str, np.ndarray] = {}
@@ -163,7 +164,7 @@ def _by_level(paths: np.ndarray, finest: str) -> dict[str, np.ndarray]:
 
 
 def _from_prior(law: Law, size: tuple[int, ...], rng: Generator) -> np.ndarray:
-    return gamma_posterior(*shape_and_mean(law), np.zeros(size), np.zeros(size), rng)
+    return draw_rates(*shape_and_mean(law), np.zeros(size), np.zeros(size), rng)
 
 
 def _weight_law(model: "InteractionHawkes", n_components: int) -> Law:

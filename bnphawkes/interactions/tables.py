@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.interactions.links import BASE
-from bnphawkes.interactions.rates import gamma_posterior
+from bnphawkes.posterior.parameters import draw_rates
 from bnphawkes.posterior.rates import spread_over
 from bnphawkes.posterior.summary import INTERVAL
 
@@ -35,7 +35,7 @@ def block_table(post: "Communities", labels: np.ndarray) -> pd.DataFrame:
         values = dict(zip(post.laws, draw.hyperparameters, strict=True))
         means = np.array([values[name] for name in values if name.startswith("weight_mean_")])
         for _ in range(_SAMPLES // len(draws)):
-            weights = gamma_posterior(values["weight_shape"], means, count[:, 1:], exposure[:, 1:], rng)
+            weights = draw_rates(values["weight_shape"], means, count[:, 1:], exposure[:, 1:], rng)
             base = rng.standard_gamma(count[:, BASE] + _JEFFREYS) / (pairs * network.contacts.end)
             samples.append([base, *weights.reshape(len(keys), -1, n_decays).sum(axis=2).T])
 

@@ -16,3 +16,16 @@ def log_traces(time: np.ndarray, group: np.ndarray, decay: float, weight: np.nda
     with np.errstate(divide="ignore"):
         running = np.logaddexp.accumulate(folds + np.log(weight))
     return np.where(opens, -np.inf, np.roll(running, 1) - folds)
+
+
+def triggered_until(
+    time: np.ndarray, group: np.ndarray, until: np.ndarray, decays: np.ndarray, offspring: np.ndarray
+) -> np.ndarray:
+    """[event] the children that its group expects from then `until` a later time, if nothing intervenes.
+
+    Events are sorted by group and then by time, and `offspring` is [event, decay].
+    """
+    mass = np.zeros(len(time))
+    for decay, born in zip(decays, offspring.T, strict=True):
+        mass -= (born + np.exp(log_traces(time, group, decay, born))) * np.expm1(-decay * (until - time))
+    return mass

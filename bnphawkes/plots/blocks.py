@@ -7,8 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
-from bnphawkes.core import InputError
-from bnphawkes.core.arguments import as_count
+from bnphawkes.core.arguments import as_choice, as_count
 from bnphawkes.core.figures import axes
 from bnphawkes.interactions.communities import Communities
 
@@ -30,8 +29,7 @@ def blocks(
 ) -> Axes:
     """A column of `block_rates`, for the `top` largest communities."""
     table = post.block_rates(level)
-    if value not in (known := [name for name in _MEANINGS if name in table]):
-        raise InputError(f"value must be one of {', '.join(known)}, not {value!r}.")
+    as_choice(value, "value", (name for name in _MEANINGS if name in table))
     sizes = _largest_by_lineage(post, level, as_count(top, "top"))
     table = table[table.index.to_frame().isin(list(sizes.index)).all(axis=1)]
     matrix = table[value].unstack().reindex(index=sizes.index, columns=sizes.index).to_numpy(float)

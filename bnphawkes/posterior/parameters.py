@@ -1,6 +1,6 @@
 """The rates that inference integrates out, drawn again from their posteriors given a history."""
 
-import math
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +13,14 @@ def hyperparameters_of(stream: Stream, history: History) -> dict[str, float]:
 
 
 def draw_rates(
-    shape: float, mean: np.ndarray | float, count: np.ndarray, exposure: np.ndarray, rng: np.random.Generator
+    shape: Any, mean: Any, count: np.ndarray, exposure: np.ndarray, rng: np.random.Generator | None
 ) -> np.ndarray:
-    """Rates with a Gamma prior of this shape and mean, after `count` events over `exposure`."""
-    if math.isinf(shape):
-        return mean + np.zeros(count.shape)
-    return rng.standard_gamma(shape + count) * mean / (shape + mean * exposure)
+    """Rates with Gamma priors, drawn from their posteriors, or without `rng` their means."""
+    rates = mean * (1.0 + count / shape) / (1.0 + mean * exposure / shape)
+    if rng is None:
+        return rates
+    shapes = np.minimum(shape + count, 1e300)  # at which a fixed rate stays as it is
+    return rates * (rng.standard_gamma(shapes) / shapes)
 
 
 def kernel_exposure(stream: Stream) -> np.ndarray:

@@ -1,5 +1,7 @@
 """The class that every prior, built in or a user's own, derives from."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
@@ -110,8 +112,17 @@ class Prior(Configurable):
             **{name: np.zeros(seats, np.int32) for name in _PER_TABLE},
         )
 
-    def repeat_failed_call(self, room: Room, error: Exception) -> None:
-        """If `error` came from this prior in `room`, run that call in Python to raise it with a traceback."""
+    @contextmanager
+    def own_tracebacks(self, *rooms: Room) -> Iterator[None]:
+        """Compiled code has no traceback, so repeat in Python any call to this prior that fails in it."""
+        try:
+            yield
+        except Exception as error:
+            for room in rooms:
+                self._repeat_failed_call(room, error)
+            raise
+
+    def _repeat_failed_call(self, room: Room, error: Exception) -> None:
         if room.asked == NOTHING:
             return
         cls, event, level = type(self), room.asked_about, room.level[room.restaurant]

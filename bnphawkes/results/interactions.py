@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events
+from bnphawkes.core.arguments import as_count
 from bnphawkes.diagnostics import Diagnosis, Residuals, to_datatree
 from bnphawkes.interactions import diagnostics
 from bnphawkes.interactions.communities import Communities
 from bnphawkes.interactions.contacts import Contacts, with_later
 from bnphawkes.interactions.forecast import InteractionForecast, forecast
 from bnphawkes.interactions.link_prediction import predict_links
-from bnphawkes.models.simulation import check_counts
 from bnphawkes.scoring.scores import Scores
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class InteractionPosterior(Communities):
         self, later: Events, frozen: bool = False, *, starts: int = 4, progress: bool | None = None
     ) -> Scores:
         """`score`, as a part for each row's `time` and pair and a part for its `marks`."""
-        check_counts(starts=starts)
+        as_count(starts, "starts")
         events, contacts = with_later(self.contacts, self.events, later)
         parts, rows = np.zeros((2, len(later))), contacts.order[len(self.contacts) :] - len(self.events)
         if len(rows) == 0:

@@ -11,9 +11,10 @@ import numpy as np
 
 from bnphawkes.core.compiled import Generator
 from bnphawkes.interactions.contacts import Contacts
-from bnphawkes.interactions.rates import PairRates, gamma_posterior
+from bnphawkes.interactions.rates import PairRates
 from bnphawkes.models.history import FeatureHistory, History, compact
 from bnphawkes.models.stream import Stream
+from bnphawkes.posterior.parameters import draw_rates
 from bnphawkes.posterior.rates import RatePosterior
 from bnphawkes.priors import seating
 from bnphawkes.priors.features.buffet import draw_patterns, leave_all, padded_sets
@@ -27,14 +28,14 @@ class PatternRates(PairRates):
         values, self.pattern = posterior.values, posterior.pattern
         means = np.array([values[f"weight_mean_{decay}"] for decay in range(len(stream.decays))])
         count, exposure = (np.pad(table, ((0, 1), (0, 0))) for table in posterior.kernel)
-        weights = gamma_posterior(values["weight_shape"], means, count, exposure, rng)
+        weights = draw_rates(values["weight_shape"], means, count, exposure, rng)
         super().__init__(n_nodes, stream.decays[: len(means) // 2], weights)
 
         settings = [values[name] for name in stream.model.prior.hyperparameters]
         smoothing = values["receiver_smoothing"]
         options = _next_sets if isinstance(history, FeatureHistory) else _next_patterns
         self.rows, shares, self.receiving = options(stream, history, settings, receiver, smoothing)
-        base = gamma_posterior(
+        base = draw_rates(
             values["base_shape"], values["base_mean"], posterior.exogenous, posterior.exposure, rng
         )
         self.sending = shares * base  # [option, sender]

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from bnphawkes.core.laws import Fixed
+from bnphawkes.core.laws import Fixed, Gamma
 from bnphawkes.inference.moves import stand_in
 from bnphawkes.inference.slice_sampling import slice_sample
 from bnphawkes.interactions.by_node.blocks import (
@@ -26,6 +27,32 @@ from bnphawkes.priors.seating import EXOGENOUS
 from bnphawkes.progress import Tick
 
 _CHUNK = 256  # nodes between chances to stop
+
+
+@dataclass
+class _Poisson:
+    """The log likelihood of a rate."""
+
+    events: int
+    exposure: float
+
+    def __call__(self, rate: float) -> float:
+        return self.events * math.log(rate) - rate * self.exposure
+
+
+@dataclass
+class _Activities:
+    """The log likelihood of the activities' shape."""
+
+    n_nodes: int
+    total: float
+    log_total: float
+
+    def __call__(self, shape: float) -> float:
+        if shape == math.inf:
+            return 0.0
+        normaliser = shape * math.log(shape) - math.lgamma(shape)
+        return self.n_nodes * normaliser + (shape - 1.0) * self.log_total - shape * self.total
 
 
 class NodeChain:
@@ -99,15 +126,6 @@ class NodeChain:
             blocks.log_discrepancy = discrepancy(blocks)
             yield
 
-    @contextmanager
-    def own_tracebacks(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            for room in (self.blocks.room, self.blocks.judge):
-                self.network.model.prior.repeat_failed_call(room, error)
-            raise
-
     def _write_values(self) -> None:
         blocks, (shapes, means) = self.blocks, self.network.gamma_priors(self.values)
         blocks.activity_shape, blocks.dispersion[:], blocks.mean[:] = self.values[0], 1.0 / shapes, means
@@ -115,49 +133,54 @@ class NodeChain:
         blocks.room.settings.reshape(-1)[:] = self.values[len(self.network.rate_laws) :]
 
     def _update_values(self) -> None:
-        """Slice-sample each hyperparameter that is not fixed, under the terms that it touches."""
+        """Update each hyperparameter that is not fixed, in order, under the terms that it touches."""
         n_causes = self.network.n_causes
-        spans = [(0, 1), (1, n_causes), *((cause, cause + 1) for cause in range(n_causes))]
-        terms: list[Callable[[], float]] = [
-            self._log_activities,
-            *(partial(rate_terms, self.blocks, *span) for span in spans),
+        terms: list[Callable[[float], float]] = [
+            self._activity_terms(),
+            partial(self._rates_at_shape, 0, 1),
+            partial(self._rates_at_shape, 1, n_causes),
+            *(partial(self._rates_at_mean, cause) for cause in range(n_causes)),
+            *self._spillover_terms(),
+            *(partial(self._seating_at, index) for index in range(self.blocks.room.settings.size)),
         ]
-        terms += [partial(self._log_spillover, *pair) for pair in enumerate(self._spillover_counts())]
-        terms += [self._log_seating] * (len(self.laws) - len(terms))
-        for index, law in enumerate(self.laws):
-            if not isinstance(law, Fixed):
-                at = partial(self._terms_at, index, terms[index])
+        for index, (law, at) in enumerate(zip(self.laws, terms, strict=True)):
+            if isinstance(law, Gamma) and isinstance(at, _Poisson):
+                self.values[index] = Gamma(law.shape + at.events, law.rate + at.exposure).draw(self.rng)
+            elif not isinstance(law, Fixed):
                 self.values[index] = slice_sample(self.values[index], law, at, self.rng)
-        self._write_values()
+            self._write_values()
         if self.blocks.room.stateful:
             self._log_seating()  # the prior's own state may depend on its settings
 
-    def _terms_at(self, index: int, terms: Callable[[], float], value: float) -> float:
-        self.values[index] = value
-        self._write_values()
-        return terms()
+    def _rates_at_shape(self, first: int, stop: int, shape: float) -> float:
+        self.blocks.dispersion[first:stop] = 1.0 / shape
+        return rate_terms(self.blocks, first, stop)
 
-    def _spillover_counts(self) -> np.ndarray:
+    def _rates_at_mean(self, cause: int, mean: float) -> float:
+        self.blocks.mean[cause] = mean
+        return rate_terms(self.blocks, cause, cause + 1)
+
+    def _seating_at(self, index: int, setting: float) -> float:
+        self.blocks.room.settings.flat[index] = setting
+        return self._log_seating()
+
+    def _activity_terms(self) -> _Activities:
+        activity = self.blocks.activity[: self.blocks.n_nodes]
+        return _Activities(len(activity), float(activity.sum()), float(np.log(activity).sum()))
+
+    def _spillover_terms(self) -> list[_Poisson]:
         blocks = self.blocks
         columns = blocks.cause[: blocks.first_place[self._links_so_far]] + 1
-        return np.bincount(columns[columns >= 0], minlength=len(blocks.by_cause))[len(blocks.mean) :]
-
-    def _log_spillover(self, decay: int, count: int) -> float:
-        weight = self.blocks.spillover[decay]
-        return count * math.log(weight) - weight * self._spillover_exposure[self.blocks.n_nodes, decay]
+        counts = np.bincount(columns[columns >= 0], minlength=len(blocks.by_cause))[len(blocks.mean) :]
+        return list(map(_Poisson, counts.tolist(), self._spillover_exposure[blocks.n_nodes].tolist()))
 
     def _log_seating(self) -> float:
         return log_seating(self.blocks.room, self.blocks.everyone[: self.blocks.n_nodes])
 
-    def _log_activities(self) -> float:
-        shape, activity = self.blocks.activity_shape, self.blocks.activity[: self.blocks.n_nodes]
-        if shape == math.inf:
-            return 0.0
-        normaliser = shape * math.log(shape) - math.lgamma(shape)
-        return len(activity) * normaliser + (shape - 1.0) * np.log(activity).sum() - shape * activity.sum()
-
     def log_rates(self) -> float:
-        spillover = sum(self._log_spillover(*pair) for pair in enumerate(self._spillover_counts()))
+        spillover = sum(
+            at(weight) for at, weight in zip(self._spillover_terms(), self.blocks.spillover, strict=True)
+        )
         return rate_terms(self.blocks, 0, self.network.n_causes) + spillover
 
     def log_joint(self) -> float:
@@ -173,7 +196,8 @@ class NodeChain:
         ends = blocks.ends[blocks.arc[blocks.cause == EXOGENOUS] // blocks.sides]
         timing = self.log_rates() + lags + np.log(blocks.activity[ends]).sum()
         hyperpriors = sum(law.log_density(value) for law, value in zip(self.laws, self.values, strict=True))
-        return float(timing + self._log_activities() + self._log_seating() + hyperpriors)
+        activities = self._activity_terms()(blocks.activity_shape)
+        return float(timing + activities + self._log_seating() + hyperpriors)
 
     def draw(self) -> Draw:
         blocks = self.blocks

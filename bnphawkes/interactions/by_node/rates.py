@@ -8,8 +8,9 @@ from bnphawkes.core.compiled import Generator
 from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.links import BASE
 from bnphawkes.interactions.network import Draw, Network
-from bnphawkes.interactions.rates import PairRates, gamma_posterior
+from bnphawkes.interactions.rates import PairRates
 from bnphawkes.models.history import compact
+from bnphawkes.posterior.parameters import draw_rates
 
 
 class Layout:
@@ -99,5 +100,5 @@ def block_statistics(network: Network, draw: Draw) -> tuple[Layout, np.ndarray, 
 def block_rates(network: Network, draw: Draw, rng: Generator | None = None) -> BlockRates:
     """Rates drawn from their posteriors, or without `rng` their means."""
     layout, count, exposure = block_statistics(network, draw)
-    table = gamma_posterior(*network.gamma_priors(draw.hyperparameters), count, exposure, rng)
+    table = draw_rates(*network.gamma_priors(draw.hyperparameters), count, exposure, rng)
     return BlockRates(layout, table, network.decays, network.spillover(draw.hyperparameters))

@@ -56,7 +56,7 @@ def work(first: int, n_nodes: int, warm_up: int, options: Options) -> int:
 
 def take_steps(chain: NodeChain, steps: list[Step], particles: int) -> NodeRun:
     draws, log_joint = [], []
-    with chain.own_tracebacks():
+    with chain.network.model.prior.own_tracebacks(chain.blocks.room, chain.blocks.judge):
         for step in steps:
             if chain.blocks.n_nodes < step.stop:
                 chain.filter(step.stop, particles)

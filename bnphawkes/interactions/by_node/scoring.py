@@ -15,7 +15,7 @@ from bnphawkes.interactions.by_node.rates import BlockRates, block_rates
 from bnphawkes.interactions.by_node.schedule import NodeRun, resume, run_to_end
 from bnphawkes.interactions.links import BASE
 from bnphawkes.interactions.network import Network
-from bnphawkes.interactions.rates import triggered_until
+from bnphawkes.models.traces import triggered_until
 from bnphawkes.posterior.rates import spread_over
 from bnphawkes.progress import Tick, side_by_side
 from bnphawkes.scoring.scores import Scores
@@ -42,11 +42,8 @@ def score_nodes(
     intensity, mass = intensity[:, :-1], mass[:, :-1]
     totals = (np.log(intensity) - mass).sum(axis=1)
     scores = np.log(intensity.mean(axis=0)) - mass.mean(axis=0)
-    return Scores(
-        scores,
-        np.zeros(len(scores)),
-        float(totals.std(ddof=1) / np.sqrt(len(runs))) if len(runs) > 1 else 0.0,
-    )
+    error = float(totals.std(ddof=1) / np.sqrt(len(runs))) if len(runs) > 1 else 0.0
+    return Scores(scores, np.zeros(len(scores)), error)
 
 
 def _predict(
@@ -88,9 +85,8 @@ def _under_mean_rates(draws: list[BlockRates], network: Network, first: int, sin
     spilled = network.spillover_traces[places] @ spillover[:1].ravel()
     intensity = np.append((table * network.traces[places]).sum(axis=1) + spilled, 1.0)
 
-    offspring = sum(rates.offspring(contacts).sum(axis=1) for rates in draws) / len(draws) + spillover.sum(
-        axis=0
-    )
+    within_pair = sum(rates.offspring(contacts).sum(axis=1) for rates in draws) / len(draws)
+    offspring = within_pair + spillover.sum(axis=0)
     closes, times = contacts.closes[contacts.sequence], np.append(contacts.time, contacts.end)
     triggered, already = (
         triggered_until(

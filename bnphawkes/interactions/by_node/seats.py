@@ -28,9 +28,10 @@ def _list_proposals(blocks: Blocks, node: int) -> np.ndarray:
     proposal, n_partners, total = blocks.proposal[:count], 0.0, 0.0
     for label in room.nodes[0, : room.n_nodes[0]]:
         n_partners += partners[label]
+    n_free = blocks.width - room.n_nodes.sum()
     for index in range(count):
         label = blocks.destinations[index]
-        if room.depth - room.level[label] + room.n_nodes.sum() >= blocks.width:
+        if room.depth - room.level[label] >= n_free:
             proposal[index] = 0.0  # no label is left for a new community
         elif proposal[index] > 0.0:
             is_leaf = room.level[label] == room.depth
