@@ -14,6 +14,7 @@ from bnphawkes import marks, priors
 TITLE = "Fitting the activity model"
 IMPORTS = ("bnphawkes.comparison", "bnphawkes.models.simulation")
 DRAWS = 20  # The default falls as a stream grows, which would hide the growth of the cost.
+POWERED = bh.PoweredDirichletHawkes()
 
 
 def simulated(size: int, prior: Any = None, kind: Any = None, users: int = 20, **options: Any) -> bh.Events:
@@ -44,6 +45,11 @@ def fitting(prior: priors.Prior | None = None, **options: Any) -> Callable[[bh.E
     return partial(labels, bh.HawkesMixture(prior), **options)
 
 
+def own_stream(name: str, prior: priors.Prior, size: int) -> Case:
+    """Fitting a prior to a stream that was simulated under it."""
+    return Case(name, partial(posts, prior=prior), size, fitting(prior))
+
+
 def comparing(events: bh.Events) -> Any:
     models = {"crp": bh.HawkesMixture(), "vanishing": bh.HawkesMixture(priors.Vanishing())}
     return bh.compare(models, events, draws=DRAWS, progress=False)
@@ -57,11 +63,10 @@ CASES = [
     Case("fit/crf", posts, 1000, fitting(priors.CRF())),
     Case("fit/nested-crp", posts, 500, fitting(priors.NestedCRP())),
     Case("fit/nested-crf", posts, 500, fitting(priors.NestedCRF())),
-    Case("fit/vanishing", partial(posts, prior=priors.Vanishing()), 1000, fitting(priors.Vanishing())),
-    Case("fit/ibp", partial(posts, prior=priors.IBP()), 300, fitting(priors.IBP())),
-    Case(
-        "fit/vanishing-ibp", partial(posts, prior=priors.VanishingIBP()), 300, fitting(priors.VanishingIBP())
-    ),
+    own_stream("fit/vanishing", priors.Vanishing(), 1000),
+    own_stream("fit/ibp", priors.IBP(), 200),
+    own_stream("fit/vanishing-ibp", priors.VanishingIBP(), 500),
+    Case("fit/powered", partial(posts, prior=priors.Vanishing()), 300, partial(labels, POWERED)),
     Case("fit/no-marks", partial(posts, kind=marks.NoMarks()), 1000, fitting()),
     Case("fit/categories", partial(posts, kind=marks.Categories()), 1000, fitting()),
     Case("fit/gaussian", partial(posts, kind=marks.Gaussian()), 1000, fitting()),
