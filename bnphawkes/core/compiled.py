@@ -24,6 +24,7 @@ from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import NativeValue, box, infer_getattr, models, register_model, unbox
 
+from bnphawkes.core.linking import LinkingCompiler
 from bnphawkes.core.notice import announce_compiling
 
 Bytes = Annotated[np.ndarray, types.int8[::1]]
@@ -68,7 +69,8 @@ def compiled(function: F) -> F:
 
 def inner(function: F) -> F:
     """Compile a function that only compiled code may call, which is quicker to build."""
-    return cast(F, _dispatcher(function, no_cpython_wrapper=True, no_cfunc_wrapper=True))
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": LinkingCompiler}
+    return cast(F, _dispatcher(function, **options))
 
 
 @functools.cache
