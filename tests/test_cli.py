@@ -63,7 +63,17 @@ def test_fit_takes_a_users_prior_and_nests_it(command):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_each_name_gives_its_prior(name):
     assert type(find_prior(name)).__name__.lower() == name.replace("-", "")
+
+
+@pytest.mark.parametrize("name", ["crp", "vanishing", "pitman-yor", "crf", "nested-crp", "nested-crf"])
+def test_depth_nests_a_restaurant(name):
     assert find_prior(name, 3).depth == 3
+
+
+@pytest.mark.parametrize("name", ["ibp", "vanishing-ibp", "powered"])
+def test_other_priors_refuse_a_depth(name):
+    with pytest.raises(bh.InputError, match="nest"):
+        find_prior(name, 3)
 
 
 def test_the_options_are_the_python_arguments():
