@@ -1,4 +1,4 @@
-"""What compiled code is written with: two decorators, a struct of arrays, and callbacks.
+"""What compiled code is written with: three decorators, a struct of arrays, and callbacks.
 
 A named tuple of arrays is copied, and each of its arrays reference-counted, at every compiled
 call; in an inner loop that costs more than the maths. A `Struct` crosses as one pointer instead.
@@ -9,6 +9,7 @@ import functools
 import hashlib
 import inspect
 import logging
+import re
 import weakref
 from collections.abc import Callable
 from pathlib import Path
@@ -39,6 +40,7 @@ Generator = np.random.Generator
 
 F = TypeVar("F", bound=Callback)
 _SCALARS = {int: types.int64, bool: types.int64, float: types.float64}
+_DECORATOR = re.compile(rb"@(compiled|inner|inlined)")
 _PACKAGE = __name__.partition(".")[0]
 
 
@@ -71,6 +73,11 @@ def inner(function: F) -> F:
     """Compile a function that only compiled code may call, which is quicker to build."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": LinkingCompiler}
     return cast(F, _dispatcher(function, **options))
+
+
+def inlined(function: F) -> F:
+    """The same for a function with one caller and much beneath it, which each level would optimise again."""
+    return cast(F, _dispatcher(function, inline="always"))
 
 
 @functools.cache
@@ -154,7 +161,7 @@ def _layout(cls: Any) -> dict[str, tuple[types.Type, int]]:
 @functools.cache
 def _digest(folder: Path) -> str:
     sources = [path.read_bytes() for path in [Path(__file__), *sorted(folder.glob("*.py"))]]
-    return hashlib.sha256(b"".join(s for s in sources if b"@inner" in s or b"@compiled" in s)).hexdigest()
+    return hashlib.sha256(b"".join(s for s in sources if _DECORATOR.search(s))).hexdigest()
 
 
 class Struct:

@@ -78,7 +78,8 @@ def add_count(counts: Counts, word: int, topic: int, change: int) -> None:
         counts.used[word] += 1
     before = counts.slots[slot, COUNT]
     counts.slots[slot, COUNT] = before + change
-    counts.holders[word] += int(before + change > 0) - int(before > 0)
+    if (before > 0) != (before + change > 0):
+        counts.holders[word] += 1 if change > 0 else -1
 
 
 @inner

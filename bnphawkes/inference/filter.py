@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import Generator, compiled, inner
+from bnphawkes.core.compiled import Generator, compiled, inlined
 from bnphawkes.inference.levels import propose_levels
 from bnphawkes.inference.particles import Particles, adopt, keep_one, succeed, write_choice
 from bnphawkes.inference.rates import arrive, survival_per_count
@@ -34,7 +34,7 @@ _PER_CAUSE = 8.0
 _GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
 
 
-@inner
+@inlined
 def _write_child(
     space: Workspace, event: int, choice: int, quantile: float, row: np.ndarray, rng: Generator
 ) -> bool:
@@ -57,7 +57,7 @@ def _write_child(
     return opens
 
 
-@inner
+@inlined
 def _branch(
     space: Workspace, particles: Particles, event: int, places: float, quantile: float, rng: Generator
 ) -> None:
@@ -87,7 +87,7 @@ def _branch(
             particles.child_weight[child] += weights[choice] / n_causes
 
 
-@inner
+@inlined
 def _list_children(space: Workspace, particles: Particles, event: int, rng: Generator) -> float:
     """List every particle's children. Returns the log of the scale of their weights."""
     particles.n_children, particles.offset = 0, 0.0
@@ -112,7 +112,7 @@ def _list_children(space: Workspace, particles: Particles, event: int, rng: Gene
     return log_scale
 
 
-@inner
+@inlined
 def _share_shortlist(space: Workspace, particles: Particles, event: int, rng: Generator) -> None:
     """One list serves all particles. A pattern that the live one lacks is in dispute, so those are on it."""
     room, shortlist = space.room, space.shortlist
@@ -126,7 +126,7 @@ def _share_shortlist(space: Workspace, particles: Particles, event: int, rng: Ge
     list_by_chance(shortlist, room, ROOT, rng)
 
 
-@inner
+@inlined
 def _step(space: Workspace, particles: Particles, event: int, rng: Generator) -> None:
     if particles.n_disputed == len(particles.disputed):
         keep_one(space, particles, rng)
@@ -141,7 +141,7 @@ def _step(space: Workspace, particles: Particles, event: int, rng: Generator) ->
     _keep_children(space, particles, event, log_scale, rng)
 
 
-@inner
+@inlined
 def _keep_children(
     space: Workspace, particles: Particles, event: int, log_scale: float, rng: Generator
 ) -> None:

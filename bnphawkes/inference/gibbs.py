@@ -2,7 +2,7 @@
 
 import math
 
-from bnphawkes.core.compiled import Generator, compiled, inner, pick
+from bnphawkes.core.compiled import Generator, compiled, inlined, inner, pick
 from bnphawkes.inference.forest import Forest, bequeath, cascade, gather_cascades
 from bnphawkes.inference.rates import count_cause, kernel_gain
 from bnphawkes.inference.shortlist import close_list, list_by_chance, list_dishes
@@ -53,7 +53,7 @@ def thin_faint_choices(space: Workspace, current: int, threshold: float, rng: Ge
     space.n_choices = kept
 
 
-@inner
+@inlined
 def list_places(space: Workspace, event: int, current: int, rng: Generator) -> None:
     """Among many patterns, a shortlist; but now and then all of them, which keeps the mean cost bounded."""
     room, shortlist, crowded = space.room, space.shortlist, is_crowded(space, 0)
@@ -69,7 +69,7 @@ def list_places(space: Workspace, event: int, current: int, rng: Generator) -> N
     thin_faint_choices(space, current, space.faint * list_choices(space, event), rng)
 
 
-@inner
+@inlined
 def _propose(space: Workspace, event: int, rng: Generator) -> bool:
     """Draw a detached cascade's new place and write it to its head, unless its kernel terms object.
 
@@ -101,7 +101,7 @@ def _log_stand_in(space: Workspace, event: int, cause: int) -> float:
     return log_seat_probability(space.room, event, False)
 
 
-@inner
+@inlined
 def _seat_stands(space: Workspace, event: int, old_cause: int, log_old_seat: float, rng: Generator) -> bool:
     cause, stayed = space.rates.cause[event], same(space.room.path[event], space.old_path)
     if (
@@ -116,7 +116,7 @@ def _seat_stands(space: Workspace, event: int, old_cause: int, log_old_seat: flo
     return confirm(space, _log_stand_in(space, event, cause) - log_old_seat, rng)
 
 
-@inner
+@inlined
 def detach(space: Workspace, forest: Forest, event: int) -> int:
     """Gather an event's cascade, take it out of its pattern, and note where it was. Returns its cause."""
     room, rates = space.room, space.rates
@@ -132,7 +132,7 @@ def detach(space: Workspace, forest: Forest, event: int) -> int:
     return cause
 
 
-@inner
+@inlined
 def attach(space: Workspace, forest: Forest, event: int) -> None:
     """Put a detached cascade where its head's path and cause now say."""
     room, rates = space.room, space.rates
@@ -150,7 +150,7 @@ def is_tried(forest: Forest, event: int, rng: Generator) -> bool:
     return forest.size[event] <= 4 or rng.random() * math.sqrt(forest.size[event]) < 2.0
 
 
-@inner
+@inlined
 def _move_cascade(space: Workspace, forest: Forest, event: int, rng: Generator) -> None:
     old_cause = detach(space, forest, event)
     log_old_seat = _log_stand_in(space, event, old_cause)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import Generator, compiled, inner, pick
+from bnphawkes.core.compiled import Generator, compiled, inlined, inner, pick
 from bnphawkes.inference.likelihood import weigh_levels
 from bnphawkes.inference.particles import log_sum_exp
 from bnphawkes.inference.rates import empty_bundle
@@ -35,7 +35,7 @@ def log_mixture(space: Workspace, event: int, path: np.ndarray) -> float:
     return total
 
 
-@inner
+@inlined
 def propose_levels(space: Workspace, event: int, rng: Generator) -> float:
     """Draw a new event's levels for all particles to share. Returns minus their log probability.
 

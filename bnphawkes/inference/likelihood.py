@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import inner
+from bnphawkes.core.compiled import inlined, inner
 from bnphawkes.core.counts import COUNT, TOPIC, count_of, slots_of
 from bnphawkes.inference.topics import SINKS, Topics
 from bnphawkes.marks.items import LEVEL_PRIOR, VECTOR
@@ -77,7 +77,7 @@ def word_table(topics: Topics, word: int) -> np.ndarray:
     return topics.log_gamma_word[topics.band_start[topics.band[word]] :]
 
 
-@inner
+@inlined
 def _score_words(topics: Topics, wanted: np.ndarray, longest_scan: int) -> float:
     """The Dirichlet-multinomial's numerators. A topic that never used a word gains nothing by it.
 

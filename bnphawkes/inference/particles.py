@@ -17,6 +17,7 @@ from bnphawkes.core.compiled import (
     IntTable,
     Struct,
     compiled,
+    inlined,
     inner,
     pick,
 )
@@ -112,7 +113,7 @@ def write_choice(space: Workspace, event: int, row: np.ndarray) -> None:
             room.table[event, level] = row[1 + room.depth + level]
 
 
-@inner
+@inlined
 def _relabel(space: Workspace, event: int, row: np.ndarray) -> float:
     """Change an unseated event's choice. Returns the change in the survival terms."""
     rates, path, old = space.rates, space.room.path[event], pattern_of(space, event)
@@ -160,7 +161,7 @@ def adopt(space: Workspace, particles: Particles, particle: int) -> None:
     particles.live = particle
 
 
-@inner
+@inlined
 def succeed(
     space: Workspace, particles: Particles, event: int, survivors: np.ndarray, log_scale: float
 ) -> None:

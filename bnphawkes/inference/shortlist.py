@@ -9,10 +9,23 @@ earlier events and the counts without the bag are read.
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Annotated, Any
 
 import numpy as np
+from numba import types
 
-from bnphawkes.core.compiled import Floats, Generator, Ints, Longs, Struct, any_index, inner
+from bnphawkes.core.compiled import (
+    Callback,
+    Floats,
+    Generator,
+    Ints,
+    Longs,
+    Struct,
+    any_index,
+    callback,
+    inlined,
+    inner,
+)
 from bnphawkes.core.counts import COUNT, TOPIC, slots_of
 from bnphawkes.inference.likelihood import word_table
 from bnphawkes.inference.neighbours import Neighbours, neighbours_of, no_neighbours
@@ -40,11 +53,17 @@ class Shortlist(Struct):
     patterns: Ints
     boost: Floats  # [pattern] one over its chance of being listed, or zero if it is not
 
+    list_likely: Annotated[Callback, lambda: _signature()]  # a pointer, so that no caller compiles it again
     neighbours: Neighbours
     holders: Ints  # scratch: the patterns that have used one of the bag's rarer words
     fit: Floats  # [pattern] scratch, zero between uses
     length: Longs  # [field] scratch
     tally: Longs  # scratch
+
+
+def _signature() -> Any:
+    structs = (kind._numba_type_ for kind in (Shortlist, Room, Topics, Traces))
+    return types.float64(*structs, types.int64, types.npy_rng)
 
 
 def _crowd(n_statistics: int) -> int:
@@ -60,6 +79,7 @@ def empty_shortlist(room: Room, topics: Topics) -> Shortlist:
         n_popular=12,
         n_fitting=16,
         n_sampled=4.0,
+        list_likely=callback(_list_likely, _signature()),
         neighbours=no_neighbours(len(room.path) if topics.sums.shape[1] else 0),
         length=np.zeros(len(topics.smoothing)),
         tally=np.zeros(_BINS),
@@ -96,8 +116,7 @@ def close_list(shortlist: Shortlist) -> None:
     shortlist.size, shortlist.active = 0, False
 
 
-@inner
-def list_likely(
+def _list_likely(
     shortlist: Shortlist, room: Room, topics: Topics, traces: Traces, event: int, rng: Generator
 ) -> None:
     """Start a list for the bag, whose earliest event is this one.
@@ -154,7 +173,7 @@ def _at_last_level(topics: Topics, word: int) -> int:
     return word % topics.n_words + (len(topics.bag_items) - 1) * topics.n_words
 
 
-@inner
+@inlined
 def _most_holders(topics: Topics, n_patterns: int) -> int:
     """The number of patterns that a word may be in and still count as rare. The three rarest always do."""
     first = second = third = NEVER
@@ -169,7 +188,7 @@ def _most_holders(topics: Topics, n_patterns: int) -> int:
     return max(third, int(_RARE_PER_ROOT * math.sqrt(n_patterns)))
 
 
-@inner
+@inlined
 def _fit_holders(shortlist: Shortlist, topics: Topics, most_holders: int) -> np.ndarray:
     """The patterns that have used the bag's rare words. `fit` gets those words' log likelihood in each."""
     fit, holders, length, count = shortlist.fit, shortlist.holders, shortlist.length, 0
@@ -194,7 +213,7 @@ def _fit_holders(shortlist: Shortlist, topics: Topics, most_holders: int) -> np.
     return holders[:count]
 
 
-@inner
+@inlined
 def _list_best(shortlist: Shortlist, holders: np.ndarray, rng: Generator) -> None:
     """List about `n_fitting` of the best. Ties go by lot, as the holders' order reflects past moves."""
     fit, tally, best = shortlist.fit, shortlist.tally, -math.inf

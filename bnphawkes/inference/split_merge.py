@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import Generator, any_index, compiled, inner, pick
+from bnphawkes.core.compiled import Generator, any_index, compiled, inlined, inner, pick
 from bnphawkes.inference.forest import Forest, bequeath, gather_cascades, link_roots, linked_roots
 from bnphawkes.inference.likelihood import score_bag
 from bnphawkes.inference.rates import kernel_gain
@@ -98,7 +98,7 @@ def _log_merge_odds(space: Workspace, home: int, n_staying: int, n_leaving: int)
     return fit_in(space, home) - kernel_gain(space.rates, ROOT) + math.log(selection)
 
 
-@inner
+@inlined
 def _split(space: Workspace, forest: Forest, leaver: int, rng: Generator) -> None:
     room, home = space.room, pattern_of(space, leaver)
     if room.customers[home] < 2:
@@ -134,7 +134,7 @@ def _split(space: Workspace, forest: Forest, leaver: int, rng: Generator) -> Non
     shift(space, room.path[leaver], 1)
 
 
-@inner
+@inlined
 def _log_redeal(
     space: Workspace,
     forest: Forest,
@@ -158,7 +158,7 @@ def _log_redeal(
     return _allocate(space, forest, order, side, paths, rng)
 
 
-@inner
+@inlined
 def _merge(space: Workspace, forest: Forest, leaver: int, rng: Generator) -> None:
     room, away = space.room, pattern_of(space, leaver)
     if room.branches[room.parent[away]] < 2:
@@ -173,7 +173,7 @@ def _merge(space: Workspace, forest: Forest, leaver: int, rng: Generator) -> Non
     shift(space, room.path[leaver], 1)
 
 
-@inner
+@inlined
 def _join(
     space: Workspace, forest: Forest, leaver: int, leavers: np.ndarray, paths: np.ndarray, rng: Generator
 ) -> None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import Floats, Generator, Ints, Struct, compiled, inner
+from bnphawkes.core.compiled import Floats, Generator, Ints, Struct, compiled, inlined, inner
 from bnphawkes.inference.likelihood import score_bag
 from bnphawkes.inference.rates import (
     Rates,
@@ -19,7 +19,7 @@ from bnphawkes.inference.rates import (
     shift_bundle,
     weight_with_bundle,
 )
-from bnphawkes.inference.shortlist import Shortlist, list_likely, listed
+from bnphawkes.inference.shortlist import Shortlist, listed
 from bnphawkes.inference.topics import Topics, add_to_bag, empty_bag, is_wanted, shift_bag, shift_marks, want
 from bnphawkes.inference.traces import ABSENT, Traces, excite, fade, find_entry, skip_to
 from bnphawkes.priors.room import ROOT, Room
@@ -106,7 +106,7 @@ def _excitation(space: Workspace, entry: int, decay: int) -> float:
     return weight * space.rates.decays[decay] * space.traces.trace[entry, decay]
 
 
-@inner
+@inlined
 def _list_seats(space: Workspace, event: int) -> float:
     """Make the choices those of an exogenous event. Returns the intensity of those."""
     room, shortlist, base, rate = (
@@ -126,22 +126,26 @@ def _list_seats(space: Workspace, event: int) -> float:
 
 
 @inner
-def _add_excitation(space: Workspace, entry: int) -> float:
-    """Add a trace's λ_uk to its pattern's choice, and return it."""
-    rates, traces, nodes, weights = space.rates, space.traces, space.choice_node, space.choice_weight
-    pattern, intensity = traces.pattern[entry], 0.0
-    if rates.stamp[pattern] != rates.now or rates.stamp_sequence[pattern] != rates.now_sequence:
-        refresh(rates, pattern)
-    for decay in range(len(rates.decays)):
-        if traces.trace[entry, decay] > 0.0:
-            intensity += _excitation(space, entry, decay)
-    choice = space.room.place[pattern]
-    if choice >= space.n_choices or nodes[choice] != pattern:
-        choice, space.n_choices = space.n_choices, space.n_choices + 1
-        nodes[choice], space.choice_base[choice], weights[choice] = pattern, 0.0, 0.0
-    space.choice_entry[choice] = entry
-    weights[choice] += intensity
-    return intensity
+def _add_excitation(space: Workspace, first: int, stop: int) -> float:
+    """Add the λ_uk of these traces to their patterns' choices, and return their sum."""
+    rates, traces, place, count, total = space.rates, space.traces, space.room.place, space.n_choices, 0.0
+    nodes, entries, weights = space.choice_node, space.choice_entry, space.choice_weight
+    for entry in range(first, stop):
+        pattern, intensity = traces.pattern[entry], 0.0
+        if rates.stamp[pattern] != rates.now or rates.stamp_sequence[pattern] != rates.now_sequence:
+            refresh(rates, pattern)
+        for decay in range(len(rates.decays)):
+            if traces.trace[entry, decay] > 0.0:
+                intensity += _excitation(space, entry, decay)
+        choice = place[pattern]
+        if choice >= count or nodes[choice] != pattern:
+            choice, count = count, count + 1
+            nodes[choice], space.choice_base[choice], weights[choice] = pattern, 0.0, 0.0
+        entries[choice] = entry
+        weights[choice] += intensity
+        total += intensity
+    space.n_choices = count
+    return total
 
 
 @inner
@@ -170,15 +174,14 @@ def list_choices(space: Workspace, event: int) -> float:
     room, traces, shortlist = space.room, space.traces, space.shortlist
     total, channel = _list_seats(space, event), traces.channel[event]
     if not shortlist.active:
-        for entry in range(traces.first[channel], traces.stop[channel]):
-            total += _add_excitation(space, entry)
+        total += _add_excitation(space, traces.first[channel], traces.stop[channel])
         if space.power != 1.0:
             _raise_to_power(space, total)
         return total
     for pattern in listed(shortlist):
         entry = find_entry(traces, channel, pattern)
         if entry != ABSENT:
-            _add_excitation(space, entry)
+            _add_excitation(space, entry, entry + 1)
     for choice, node in enumerate(space.choice_node[: space.n_choices]):
         if room.level[node] == room.depth:
             space.choice_weight[choice] *= shortlist.boost[node]
@@ -204,7 +207,7 @@ def age_traces(space: Workspace, event: int, left_out: int) -> None:
 def open_shortlist(space: Workspace, event: int, left_out: int, rng: Generator) -> None:
     """Start a shortlist for the gathered events, of which this is the earliest."""
     space.shortlist.n_patterns = space.room.n_nodes[space.room.depth - 1] - left_out
-    list_likely(space.shortlist, space.room, space.topics, space.traces, event, rng)
+    space.shortlist.list_likely(space.shortlist, space.room, space.topics, space.traces, event, rng)
 
 
 @inner

@@ -34,7 +34,8 @@ class PoweredHyperparameters(Hyperparameters):
         if free:
             factor = tally(self.ledger)
             tries = min(max(_EVENTS_TRIED // self.space.n_events, _FEWEST_TRIES), _MOST_TRIES, 3 * len(free))
-            for index in np.resize(rng.permutation(free), tries):
+            always = [self.power_site] * (self.power_site in free)
+            for index in [*np.resize(rng.permutation(free), tries), *always]:
                 factor = self._step(index, factor, rng)
         super().update(rng)
 

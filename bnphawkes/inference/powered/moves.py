@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bnphawkes.core.compiled import Generator, compiled, inner, pick
+from bnphawkes.core.compiled import Generator, compiled, inlined, inner, pick
 from bnphawkes.inference.forest import cascade
 from bnphawkes.inference.gibbs import attach, detach, is_tried, list_places
 from bnphawkes.inference.powered.ledger import (
@@ -129,7 +129,7 @@ def _draw_cause(ledger: Ledger, event: int, pattern: int, rng: Generator) -> int
     return pick(shares, rng)
 
 
-@inner
+@inlined
 def _move_cascade(ledger: Ledger, event: int, rng: Generator) -> None:
     space, forest, label = ledger.space, ledger.forest, pattern_of(ledger.space, event)
     cause = old_cause = detach(space, forest, event)
@@ -178,7 +178,7 @@ def _step_weights(ledger: Ledger, pattern: int, out: np.ndarray, rng: Generator)
     return log_ratio
 
 
-@inner
+@inlined
 def _move_weights(ledger: Ledger, pattern: int, rng: Generator) -> None:
     """The factor pulls a large pattern's weights far from their Gamma posterior, so they go by steps."""
     proposed, log_ratio = ledger.proposed[_NEW], 0.0
