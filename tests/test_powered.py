@@ -141,7 +141,7 @@ def test_the_program_has_the_engines_log_joint(options):
     events = bh.HawkesMixture(bh.priors.Vanishing()).simulate(20, users=2, seed=0, sequences=2)
     post, program = bh.fit(model, events, chains=1, draws=2), model.program(events)
     trace = poutine.trace(poutine.condition(program, program.sites(post.draws[0]))).get_trace()
-    assert trace.log_prob_sum().item() == pytest.approx(post.runs[0].log_joint[0], abs=1e-6)
+    assert trace.log_prob_sum().item() == pytest.approx(post.runs[0].log_joint[0], abs=1e-8)
 
 
 def test_the_pyro_filter_finds_the_enumerated_posterior():

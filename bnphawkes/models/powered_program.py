@@ -32,14 +32,17 @@ class PoweredPast(Past):
         self.base_rates = GammaRates(math.inf, self.history.base_rates, self.base_rates.events)
         self.weights = GammaRates(math.inf, weights, self.weights.events)
 
+    def _intensities(self, time: float) -> tuple[np.ndarray, np.ndarray]:
+        """A pattern that has retired adds nothing."""
+        base, excitation = super()._intensities(time)
+        traces = self._by_pattern(self.scene.moment(self.event, time).kernel / self.stream.decays)
+        return base, excitation * (traces.max(axis=1) >= TOLERANCE)[self.paths]
+
     def _choices(self) -> np.ndarray:
-        """[pattern] λ_k^r for those that have not retired, and μ^r at the root."""
-        stream, n, slowest = self.stream, self.event, np.argmin(self.stream.decays)
-        trace = self.scene.moment(n, stream.time[n]).kernel[:, [slowest]] / stream.decays[slowest]
-        alive = self._by_pattern(trace * (stream.channel[:n, None] == stream.channel[n]))[:, 0] >= TOLERANCE
+        """[pattern] λ_k^r, and μ^r at the root, in units of μ."""
         intensities = super().excitation().sum(axis=1) / self.base_rate()
-        intensities[ROOT], alive[ROOT] = 1.0, True
-        return intensities ** self.prior_settings[0] * alive
+        intensities[ROOT] = 1.0
+        return intensities ** self.prior_settings[0] * (intensities > 0.0)
 
     def arrivals(self) -> np.ndarray:
         return self._choices() * self.places()
