@@ -18,6 +18,7 @@ from bnphawkes.models.history import History
 from bnphawkes.models.stream import Stream, prepare
 
 TIMED = 2000  # events filtered after the patterns are in place
+LONGEST_IN_FULL = 30_000  # events in a whole fit that weighs every pattern
 
 
 class ListedInFull(bh.priors.CRP):
@@ -87,7 +88,7 @@ def bare_filter(settings: dict, events: bh.Events) -> None:
 
 
 def whole_fit(settings: dict, events: bh.Events) -> None:
-    for prior in PRIORS:
+    for prior in PRIORS if len(events) <= LONGEST_IN_FULL else PRIORS[:1]:
         model = bh.HawkesMixture(prior, **settings)
         bh.fit(model, events.take(slice(50)), draws=1, progress=False)
         with stopwatch(prior, len(events)):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inlined
+from bnphawkes.inference.choices import cause_at, list_choices, log_tilt, open_shortlist, weigh_marks
 from bnphawkes.inference.levels import propose_levels
 from bnphawkes.inference.particles import Particles, adopt, keep_one, succeed, write_choice
 from bnphawkes.inference.rates import arrive, survival_per_count
@@ -16,15 +17,10 @@ from bnphawkes.inference.workspace import (
     absorb,
     age_traces,
     begin_gathering,
-    cause_at,
     gather,
     is_crowded,
-    list_choices,
-    log_tilt,
-    open_shortlist,
     pattern_of,
     same,
-    weigh_marks,
 )
 from bnphawkes.priors.room import ROOT
 from bnphawkes.priors.seating import EXOGENOUS, draw_tables, reserve_labels, seat, trace_path

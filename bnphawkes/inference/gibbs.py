@@ -3,6 +3,7 @@
 import math
 
 from bnphawkes.core.compiled import Generator, compiled, inlined, inner, pick
+from bnphawkes.inference.choices import cause_at, list_choices, open_shortlist, weigh_marks
 from bnphawkes.inference.forest import Forest, bequeath, cascade, gather_cascades
 from bnphawkes.inference.rates import count_cause, kernel_gain
 from bnphawkes.inference.shortlist import close_list, list_by_chance, list_dishes
@@ -11,16 +12,12 @@ from bnphawkes.inference.workspace import (
     Workspace,
     accept,
     age_traces,
-    cause_at,
     confirm,
     copy_into,
     is_crowded,
-    list_choices,
-    open_shortlist,
     pattern_of,
     same,
     shift,
-    weigh_marks,
 )
 from bnphawkes.priors.room import ROOT
 from bnphawkes.priors.seating import EXOGENOUS, draw_tables, log_seat_probability, seat, trace_path, unseat

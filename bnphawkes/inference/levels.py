@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inlined, inner, pick
+from bnphawkes.inference.choices import list_choices
 from bnphawkes.inference.likelihood import weigh_levels
 from bnphawkes.inference.particles import log_sum_exp
 from bnphawkes.inference.rates import empty_bundle
 from bnphawkes.inference.topics import shift_item
-from bnphawkes.inference.workspace import Workspace, list_choices
+from bnphawkes.inference.workspace import Workspace
 from bnphawkes.priors.room import ROOT
 
 _NEGLIGIBLE = 12.0  # nats below the best choice

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Generator, inner
+from bnphawkes.inference.choices import open_shortlist
 from bnphawkes.inference.likelihood import score_bag
 from bnphawkes.inference.rates import kernel_gain
 from bnphawkes.inference.shortlist import close_list, list_by_chance, listed
 from bnphawkes.inference.topics import want
-from bnphawkes.inference.workspace import Workspace, copy_into, is_crowded, open_shortlist
+from bnphawkes.inference.workspace import Workspace, copy_into, is_crowded
 from bnphawkes.priors.room import ROOT, Room
 from bnphawkes.priors.seating import draw_tables, log_seat_probability, seat, unseat
 

@@ -14,6 +14,7 @@ import numpy as np
 from bnphawkes.core.compiled import Generator, compiled, inner
 from bnphawkes.inference.capacity import Capacity
 from bnphawkes.inference.chain import Chain
+from bnphawkes.inference.choices import list_choices
 from bnphawkes.inference.features.chain import FeatureChain
 from bnphawkes.inference.features.choice import (
     Choice,
@@ -37,7 +38,7 @@ from bnphawkes.inference.rates import (
 )
 from bnphawkes.inference.streaming import newcomer_terms
 from bnphawkes.inference.traces import excite, fade
-from bnphawkes.inference.workspace import Workspace, list_choices
+from bnphawkes.inference.workspace import Workspace
 from bnphawkes.models.history import History
 from bnphawkes.models.stream import Stream
 from bnphawkes.priors.features.buffet import pattern_for

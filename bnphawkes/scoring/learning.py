@@ -15,7 +15,7 @@ from bnphawkes.inference.features.choice import Choice, log_intensity
 from bnphawkes.inference.features.filter import absorb_set, approach, survival_of
 from bnphawkes.inference.filter import filter_events
 from bnphawkes.inference.particles import Particles, keep_one, log_sum_exp, weigh_particles
-from bnphawkes.inference.rates import account_exposure, refresh, survives
+from bnphawkes.inference.rates import SPENT, Rates, account_exposure, refresh, survives
 from bnphawkes.inference.schedule import Options, rounds_at
 from bnphawkes.inference.shortlist import every_pattern
 from bnphawkes.inference.streaming import due_stages, newcomer_terms
@@ -58,6 +58,22 @@ def _survival_step(mean: float, dispersion: float, count: float, exposure: float
     return -(1.0 + count * dispersion) * expected * shrinkage
 
 
+@inner
+def _age(rates: Rates, pattern: int, kept: np.ndarray, time: float) -> float:
+    """Take a pattern from the present to a time that keeps these shares of its kernels' mass."""
+    refresh(rates, pattern)
+    total, dispersion = 0.0, rates.weight_dispersion
+    for decay in range(len(kept)):
+        pending = rates.pending[pattern, decay]
+        if abs(pending) > 1e-16:
+            count, exposure = rates.triggered[pattern, decay], rates.exposure[pattern, decay]
+            more = pending * (1.0 - kept[decay])
+            total += _survival_step(rates.weight_mean[decay], dispersion, count, exposure, more)
+            rates.exposure[pattern, decay], rates.pending[pattern, decay] = exposure + more, pending - more
+    rates.stamp[pattern] = time
+    return total
+
+
 @compiled
 def wait_for(space: Workspace, event: int) -> float:
     """Move the present to an event. Returns the change in the live particle's survival terms.
@@ -77,21 +93,13 @@ def wait_for(space: Workspace, event: int) -> float:
             total += _survival_step(rates.base_mean, rates.base_dispersion, count, exposure, more)
     for decay in range(len(kept)):
         kept[decay] = survives(rates.decays[decay] * (time - rates.now))
-    for pattern in room.nodes[room.depth - 1, : room.n_nodes[room.depth - 1]]:
-        refresh(rates, pattern)
-        for decay in range(len(kept)):
-            pending = rates.pending[pattern, decay]
-            if abs(pending) > 1e-16:
-                count, exposure = rates.triggered[pattern, decay], rates.exposure[pattern, decay]
-                more = pending * (1.0 - kept[decay])
-                total += _survival_step(
-                    rates.weight_mean[decay], rates.weight_dispersion, count, exposure, more
-                )
-                rates.exposure[pattern, decay], rates.pending[pattern, decay] = (
-                    exposure + more,
-                    pending - more,
-                )
-        rates.stamp[pattern] = time
+    # Only recent events have kernel mass left. If they are the fewer, the patterns are found through them.
+    recent, level = np.searchsorted(rates.time, rates.now - SPENT / rates.decays.min()), room.depth - 1
+    for index in range(min(event - recent, room.n_nodes[level]) if time > rates.now else 0):
+        by_event = event - recent < room.n_nodes[level]
+        pattern = room.path[recent + index, level] if by_event else room.nodes[level, index]
+        if rates.stamp[pattern] != time:
+            total += _age(rates, pattern, kept, time)
     rates.now, rates.now_clock = time, rates.clock[event]
     return total
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Generator, compiled, inlined, inner, pick
+from bnphawkes.inference.choices import cause_at, log_tilt, weigh_marks
 from bnphawkes.inference.forest import cascade
 from bnphawkes.inference.gibbs import attach, detach, is_tried, list_places
 from bnphawkes.inference.powered.ledger import (
@@ -20,7 +21,7 @@ from bnphawkes.inference.powered.ledger import (
 )
 from bnphawkes.inference.rates import Rates, base_intensity, kernel_gain, refresh, weight_with_bundle
 from bnphawkes.inference.traces import excite, fade, find_entry
-from bnphawkes.inference.workspace import accept, cause_at, copy_into, log_tilt, pattern_of, weigh_marks
+from bnphawkes.inference.workspace import accept, copy_into, pattern_of
 from bnphawkes.priors.room import ROOT
 from bnphawkes.priors.seating import EXOGENOUS, fresh_node
 
