@@ -14,7 +14,7 @@ import ceg.cli
 from bnphawkes.examples import town_posts
 
 ROOT = Path(__file__).parents[1]
-PAGES_THAT_FIT = ("model", "inference", "priors", "marks", "powered")
+PAGES_THAT_FIT = ("model", "inference", "priors", "marks", "buffet", "powered")
 
 
 def blocks(page, language):
