@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events
+from bnphawkes.core.arguments import as_generator
 from bnphawkes.core.kernels import Exponential
 from bnphawkes.marks import NoMarks
 from bnphawkes.models.mixture import HawkesMixture
@@ -29,7 +30,7 @@ def town_posts(seed: int = 0) -> Events:
 
     The true `topic` of each post is in the events' `extra`.
     """
-    rng = np.random.default_rng(seed)
+    rng = as_generator(seed)
     # Under the vanishing prior each cascade is a pattern of its own, ready to be given a topic.
     bursts = HawkesMixture(Vanishing(), Exponential([6.0], 0.7), 0.25, NoMarks(), excitation="shared")
     posts = bursts.simulate(users=RESIDENTS, horizon=DAYS, seed=rng).to_frame()

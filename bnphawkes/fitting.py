@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from bnphawkes.core import Events, InputError
+from bnphawkes.core.arguments import as_count
 from bnphawkes.execution import Execution
 from bnphawkes.inference.chain import ChainState
 from bnphawkes.inference.schedule import Options, Run, course, default_draws
@@ -118,9 +119,7 @@ def _fit_interactions(
 
 def settle_seed(seed: int | None) -> int:
     """The seed as given, or a fresh one for None."""
-    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise InputError(f"seed must be a whole number that is not negative, not {seed!r}.")
-    return int(np.random.default_rng().integers(2**63)) if seed is None else seed
+    return int(np.random.default_rng().integers(2**63)) if seed is None else as_count(seed, "seed", 0)
 
 
 def refuse_what_the_engine_cannot_do(model: HawkesMixture, options: Options) -> None:

@@ -119,16 +119,20 @@ def fit(
     output: Any = communities if reading.has_pairs else results
     with tracebacks_from(code := files_of([prior])):
         built, events = model.build(prior, reading.has_pairs), reading.read(file)
-        folder = output_folder(out, output.FIT_FILES, [file, *code])
+        with_features = isinstance(built.prior, bnphawkes.priors.FeaturePrior)
+        files = (*output.FIT_FILES, *[results.FEATURES_FILE] * with_features)
+        folder = output_folder(out, files, [file, *code])
         own = fitting.checkpoint_in(folder)
         with resumable([own] if own else []):
             post = bnphawkes.fit(built, events, **fitting.given(own))
             warnings = output.write_fit(
                 post, folder, f"{'Communities' if reading.has_pairs else 'Patterns'} in {file.name}"
             )
-    output.show_patterns(post)
+            if with_features:
+                results.write_features(post, folder)
+    (results.show_features if with_features else output.show_patterns)(post)
     results.show_warnings(warnings)
-    results.show_files(folder, output.FIT_FILES)
+    results.show_files(folder, files)
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,11 +13,13 @@ from bnphawkes.core.exporting import write_csv
 from bnphawkes.core.figures import render
 from bnphawkes.core.files import write_bytes
 from bnphawkes.core.terminal import say, show_table
+from bnphawkes.priors import FeaturePrior
 from bnphawkes.report.comparison import conclusion
 from bnphawkes.results.activity import Posterior
 
 FIT_FILES = ("assignments.csv", "patterns.csv", "timeline.png", "posterior.bnph", "report.html")
 COMPARISON_FILES = ("comparison.csv", "vanishing.png", "report.html")
+FEATURES_FILE = "features.csv"
 PRINTED_ROWS = 20
 
 
@@ -24,6 +27,8 @@ def assignments(post: Posterior) -> pd.DataFrame:
     """The events in the input's order, each with what the fit says of it."""
     levels = {f"level_{level}": post.labels_at(level) for level in range(1, post.model.prior.depth)}
     found = {"pattern": post.labels, "p_exogenous": post.p_exogenous, **levels}
+    if isinstance(post.model.prior, FeaturePrior):
+        found["feature_set"] = post.feature_sets
     table = post.events.to_frame()
     for name in found.keys() & set(table):
         spare = name
@@ -55,6 +60,16 @@ def show_patterns(post: Posterior) -> None:
     show_first(
         shown.assign(time_scale=scales.where(table["time_scale_resolved"], "unresolved")).reset_index()
     )
+
+
+def write_features(post: Any, folder: Path) -> None:
+    write_csv(post.features.reset_index(), folder / FEATURES_FILE)
+
+
+def show_features(post: Any) -> None:
+    found, events = counted(len(post.features), "feature"), counted(len(post.events), "event")
+    say(f"{found} in {events} under {post.model.prior!r}.", "")
+    show_first(post.features.filter(regex="^(size|top_.*)$").reset_index())
 
 
 def show_first(table: pd.DataFrame) -> None:

@@ -31,6 +31,11 @@ def as_count(value: Any, name: str, least: int = 1) -> int:
     return int(value)
 
 
+def check_counts(**counts: Any) -> None:
+    for name, count in counts.items():
+        as_count(count, name)
+
+
 def as_choice(value: Any, name: str, choices: Iterable[str]) -> str:
     known = list(choices)
     if value not in known:

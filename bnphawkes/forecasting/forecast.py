@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events, InputError
-from bnphawkes.core.arguments import as_number
+from bnphawkes.core.arguments import as_generator, as_number, check_counts
 from bnphawkes.core.errors import shown
 from bnphawkes.core.limits import EVENT_LIMIT
 from bnphawkes.forecasting.continuing import Continuation, Future
-from bnphawkes.models.simulation import check_counts
 from bnphawkes.posterior import Patterns
 from bnphawkes.posterior.consensus import best_match
 from bnphawkes.posterior.rates import spread_over
@@ -69,7 +68,7 @@ def forecast(
         keep: How many of them to return as events.
         max_events: Where to cut a continuation off. The default is 20 times what the past suggests.
     """
-    stream, length, rng = post.stream, as_length(horizon, post.events.dated), np.random.default_rng(seed)
+    stream, length, rng = post.stream, as_length(horizon, post.events.dated), as_generator(seed)
     limit = event_limit(stream.time, stream.end, length) if max_events is None else max_events
     check_counts(samples=samples, keep=keep, max_events=limit)
     clock = stream.cycle.clock(stream.end, np.array([stream.end + length]), stream.shift[-1:])

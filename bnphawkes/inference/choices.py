@@ -20,7 +20,8 @@ from bnphawkes.priors.seating import EXOGENOUS, list_destinations_among
 
 
 @inner
-def _excitation(space: Workspace, entry: int, decay: int) -> float:
+def excitation_by(space: Workspace, entry: int, decay: int) -> float:
+    """The intensity of a refreshed pattern's trace on one decay, were the bundle to join it."""
     weight = weight_with_bundle(space.rates, space.traces.pattern[entry], decay)
     return weight * space.rates.decays[decay] * space.traces.trace[entry, decay]
 
@@ -55,7 +56,7 @@ def _add_excitation(space: Workspace, first: int, stop: int) -> float:
             refresh(rates, pattern)
         for decay in range(len(rates.decays)):
             if traces.trace[entry, decay] > 0.0:
-                intensity += _excitation(space, entry, decay)
+                intensity += excitation_by(space, entry, decay)
         choice = place[pattern]
         if choice >= count or nodes[choice] != pattern:
             choice, count = count, count + 1
@@ -171,7 +172,7 @@ def cause_at(space: Workspace, choice: int, quantile: float) -> int:
     if entry == ABSENT:
         return EXOGENOUS
     for decay in range(len(space.by_decay)):
-        space.by_decay[decay] = _excitation(space, entry, decay)
+        space.by_decay[decay] = excitation_by(space, entry, decay)
         total += space.by_decay[decay]
     cause, remaining = EXOGENOUS, quantile * total - space.choice_base[choice]
     for decay, excitation in enumerate(space.by_decay):

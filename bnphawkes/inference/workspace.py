@@ -114,8 +114,13 @@ def age_traces(space: Workspace, event: int, left_out: int) -> None:
 @inner
 def absorb(space: Workspace, event: int) -> None:
     """Count an event, whose path and cause are set, in the topics and the rates."""
-    rates, pattern = space.rates, pattern_of(space, event)
     shift_marks(space.topics, event, space.room.path[event], 1)
+    absorb_time(space, event)
+
+
+@inner
+def absorb_time(space: Workspace, event: int) -> None:
+    rates, pattern = space.rates, pattern_of(space, event)
     empty_bundle(rates)
     add_to_bundle(rates, event)
     shift_bundle(rates, pattern, 1)

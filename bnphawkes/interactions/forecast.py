@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events
-from bnphawkes.core.arguments import as_generator
+from bnphawkes.core.arguments import as_generator, check_counts
 from bnphawkes.core.compiled import Generator
 from bnphawkes.forecasting.forecast import as_length, count_table, event_limit
 from bnphawkes.interactions.branching import ANYONE, RECEIVER, REVERSED, ROW, SENDER, Acquaintances, Branched
@@ -15,7 +15,6 @@ from bnphawkes.interactions.communities import Communities
 from bnphawkes.interactions.contacts import Contacts
 from bnphawkes.interactions.links import link_keys
 from bnphawkes.interactions.rates import PairRates
-from bnphawkes.models.simulation import check_counts
 from bnphawkes.posterior.rates import spread_over
 
 MOST_DRAWS = 20

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events, InputError
-from bnphawkes.core.arguments import as_generator, as_number
+from bnphawkes.core.arguments import as_generator, as_number, check_counts
 from bnphawkes.core.compiled import Generator, compiled
 from bnphawkes.core.laws import Gamma, Law
 from bnphawkes.core.limits import EVENT_LIMIT
@@ -17,7 +17,7 @@ from bnphawkes.interactions.rates import Kernels
 from bnphawkes.models.cascades import NO_PARENT, draw_seat
 from bnphawkes.models.mark_draws import Paths, Sets, Sizes, draw_marks, draw_settings, draw_tokens
 from bnphawkes.models.simulation import BASE_RATE as SENDING_RATE
-from bnphawkes.models.simulation import BRANCHING_RATIO, DECAYS, arrival_times, check_counts
+from bnphawkes.models.simulation import BRANCHING_RATIO, DECAYS, arrival_times
 from bnphawkes.models.stream import shape_and_mean
 from bnphawkes.posterior.parameters import draw_rates
 from bnphawkes.priors import FeaturePrior
@@ -62,7 +62,7 @@ def simulate(
     """
     if n_events is None and horizon is None:
         raise InputError("Say when to stop: give n_events, horizon or both.")
-    check_counts(n_events=n_events, nodes=nodes, max_events=max_events)
+    check_counts(nodes=nodes, max_events=max_events, n_events=max_events if n_events is None else n_events)
     end, rng = math.inf if horizon is None else as_number(horizon, "horizon"), as_generator(seed)
     limit = n_events or max_events
     if (nodes if communities is None else np.size(communities)) < 2:

@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bnphawkes.core import Events, InputError
-from bnphawkes.core.arguments import as_number
+from bnphawkes.core.arguments import as_generator, as_number, check_counts
 from bnphawkes.core.compiled import Generator
 from bnphawkes.core.laws import Gamma
 from bnphawkes.core.limits import EVENT_LIMIT
@@ -82,11 +81,12 @@ def draw_simulation(
         raise InputError("Say when to stop: give n_events, horizon or both.")
     sizes = Sizes(words, text_length, categories, dimensions)
     limit = max_events if n_events is None else n_events
-    check_counts(n_events=n_events, users=users, sequences=sequences, max_events=max_events, **vars(sizes))
+    check_counts(users=users, sequences=sequences, max_events=max_events, n_events=limit)
+    check_counts(**vars(sizes) | {"dimensions": 1 if dimensions is None else dimensions})
     if n_events is not None and n_events < sequences:
         raise InputError(f"n_events is {n_events}, too few to share between {sequences} sequences.")
     length = math.inf if horizon is None else as_number(horizon, "horizon")
-    rng = np.random.default_rng(seed)
+    rng = as_generator(seed)
 
     shape, mean = shape_and_mean(model.base_rate or BASE_RATE)
     base_rates = np.full(users, mean) if shape == math.inf else rng.gamma(shape, mean / shape, users)
@@ -125,13 +125,6 @@ def draw_simulation(
     return Simulation(
         events, hyperparameters, base_rates, cascades.decays, weights, cascades.cause[:n].copy()
     )
-
-
-def check_counts(**counts: Any) -> None:
-    for name, count in counts.items():
-        optional = count is None and name in ("n_events", "dimensions")
-        if not optional and (isinstance(count, bool) or not isinstance(count, Integral) or int(count) < 1):
-            raise InputError(f"{name} must be a whole number of at least 1, not {count!r}.")
 
 
 def _draw_process(model: "HawkesMixture", base_rates: np.ndarray, limit: int, rng: Generator) -> Cascades:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnphawkes.core import InputError
+from bnphawkes.core.arguments import as_count
 from bnphawkes.models.history import FeatureHistory, History
 from bnphawkes.models.stream import Stream
 from bnphawkes.posterior.summary import INTERVAL, TOP, top_marks
@@ -57,9 +58,7 @@ class Features:
         return pd.DataFrame({"size": self.size, **columns, **interval}).rename_axis("feature")
 
     def matrix(self, top: int | None) -> pd.DataFrame:
-        if top is not None and not (isinstance(top, int | np.integer) and top >= 1):
-            raise InputError(f"top must be a whole number of at least 1, not {top!r}.")
-        shown = self.probability[:, :top]
+        shown = self.probability[:, : None if top is None else as_count(top, "top")]
         if self.n_rows * shown.shape[1] > MOST_CELLS:
             raise InputError(
                 f"{self.n_rows:,} rows by {shown.shape[1]:,} features is more than {MOST_CELLS:,} cells; "
@@ -98,7 +97,7 @@ def _matched(reference: "csc_array", draw: "csc_array") -> "csc_array":
     jaccard = shared.data / (reference.sum(axis=0)[shared.row] + draw.sum(axis=0)[shared.col] - shared.data)
     order = np.argsort(-jaccard, kind="stable")
     own, other = shared.row[order], shared.col[order]
-    mutual = np.intersect1d(*(np.unique(side, return_index=True)[1] for side in (own, other)))
+    mutual = np.intersect1d(np.unique(own, return_index=True)[1], np.unique(other, return_index=True)[1])
     match = np.zeros(reference.shape[1], np.int64)
     match[own[mutual]] = other[mutual]
     return draw[:, match]

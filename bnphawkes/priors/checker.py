@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bnphawkes.core.arguments import as_generator
 from bnphawkes.core.errors import InputError
 from bnphawkes.priors import seating
 from bnphawkes.priors.base import Prior
@@ -57,7 +58,7 @@ def check(prior: Prior, seed: int = 0) -> Report:
     if not isinstance(prior, Prior):
         raise InputError(f"check needs an instance of a prior, such as CRP(), not {prior!r}.")
     if isinstance(prior, FeaturePrior):
-        for trial in np.random.default_rng(seed).spawn(LONGEST * TRIALS_PER_LENGTH):
+        for trial in as_generator(seed).spawn(LONGEST * TRIALS_PER_LENGTH):
             prior.check_rule(trial)
         return Report(prior, True, prior.vanishes, prior.vanishes)
     try:
@@ -70,7 +71,7 @@ def check(prior: Prior, seed: int = 0) -> Report:
 
 
 def _examine(prior: Prior, seed: int, interpret: bool) -> Report:
-    rng, findings = np.random.default_rng(seed), []
+    rng, findings = as_generator(seed), []
     for length in np.repeat(np.arange(1, LONGEST + 1), TRIALS_PER_LENGTH):
         trial = _Trial(prior, int(length), rng, interpret)
         try:

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 
 import numpy as np
 
-from bnphawkes.core import Events, InputError
+from bnphawkes.core import Events
+from bnphawkes.core.arguments import check_counts
 from bnphawkes.core.ranking import Scores
 from bnphawkes.inference.chain import ChainState, Moment
 from bnphawkes.inference.chains import open_chain
@@ -20,8 +20,7 @@ from bnphawkes.scoring.learning import TIME, score_learning
 
 
 def score(post: Patterns, later: Events, frozen: bool, starts: int, progress: bool | None) -> Scores:
-    if not isinstance(starts, Integral) or starts < 1:
-        raise InputError(f"starts must be a whole number of at least 1, not {starts!r}.")
+    check_counts(starts=starts)
     stream, first = with_later(post, later, grow=False)[1], len(post.stream)
     if len(later) == 0:
         return Scores(np.zeros(0), np.zeros(0))

@@ -12,10 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyro import poutine
 from scipy.optimize import linear_sum_assignment
-from scipy.stats import poisson
 from test_buffet_sampler import CASES, exact, filter_all, new_chain
+from typer.testing import CliRunner
 
 import bnphawkes as bh
+from bnphawkes.cli.app import app
 from bnphawkes.core import InputError
 from bnphawkes.priors import IBP, FeaturePrior, Gamma, Setting, VanishingIBP
 from bnphawkes.priors.features.buffet import draw_patterns, leave_all, log_probability, padded_sets
@@ -192,8 +193,8 @@ def test_the_report_and_the_forecast_work(planted, tmp_path):
     early, later, post = planted
     post.report(tmp_path / "report.html")
     assert post.features["top_words"][0] in (tmp_path / "report.html").read_text()
-    counts = [len(events) for events in post.forecast(later.time.max() - early.time.max(), seed=0).samples]
-    assert poisson.ppf(1e-9, len(later)) < np.mean(counts) < poisson.isf(1e-9, len(later))
+    counts = post.forecast(later.time.max() - early.time.max(), seed=0).counts
+    assert np.quantile(counts, 0.01) < len(later) < np.quantile(counts, 0.99)
 
 
 @pytest.mark.parametrize("prior", [IBP(), VanishingIBP()])
@@ -233,3 +234,25 @@ def test_what_cannot_be_honoured_is_refused_by_name(planted):
         bh.fit(bh.HawkesMixture(), planted[1], **QUICK).feature_matrix()
     with pytest.raises(InputError, match="more than 64 features"):
         bh.HawkesMixture(IBP(200.0)).simulate(10, seed=0)
+
+
+@pytest.mark.parametrize("times", [[1.0], [1.0, 1.0, 2.0]])
+def test_a_stream_too_short_for_any_feature_has_empty_summaries(times, tmp_path):
+    events = bh.Events.from_arrays(times, text=["oak", "", "elm"][: len(times)], start=0.0, end=3.0)
+    post = bh.fit(bh.HawkesMixture(IBP(1e-9)), events, **QUICK)
+    assert post.feature_matrix().shape == (len(times), 0)
+    assert post.features.empty
+    assert set(post.feature_sets) == {""}
+    post.report(tmp_path / "report.html")
+    post.save(tmp_path / "post.bnph")
+    assert bh.load(tmp_path / "post.bnph").features.empty
+
+
+def test_the_command_writes_the_features(planted, tmp_path):
+    planted[0].to_frame()[["time", "user", "text"]].to_csv(tmp_path / "posts.csv", index=False)
+    options = f"--time time --user user --text text --prior ibp --draws 10 --out {tmp_path / 'out'}"
+    result = CliRunner().invoke(app, ["fit", str(tmp_path / "posts.csv"), *options.split()])
+    assert result.exit_code == 0, result.output
+    features, rows = (pd.read_csv(tmp_path / "out" / name) for name in ("features.csv", "assignments.csv"))
+    listed = rows["feature_set"].dropna().str.split().explode().astype(int)
+    assert listed.value_counts().sort_index().tolist() == features["size"].tolist()

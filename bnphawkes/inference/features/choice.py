@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from bnphawkes.core.compiled import Floats, Generator, Ints, Struct, inner, pick
+from bnphawkes.inference.choices import excitation_by
 from bnphawkes.inference.features.fit import (
     MOST_ITEMS,
     Glance,
@@ -27,7 +28,7 @@ from bnphawkes.inference.features.proposal import (
     propose,
 )
 from bnphawkes.inference.features.tray import Tray, hold_event
-from bnphawkes.inference.rates import base_intensity, refresh, weight_with_bundle
+from bnphawkes.inference.rates import base_intensity, refresh
 from bnphawkes.inference.traces import ABSENT
 from bnphawkes.inference.workspace import Workspace, copy_into
 from bnphawkes.priors.features.buffet import MOST_FEATURES, Buffet, offered, set_of
@@ -94,13 +95,10 @@ def _consider(choice: Choice, log_weight: float, entry: int, features: np.ndarra
 
 @inner
 def _excitations(space: Workspace, entry: int) -> np.ndarray:
-    """[decay] the intensity of a trace, were the bundle to join its pattern."""
-    rates, traces, by_decay = space.rates, space.traces, space.by_decay
-    refresh(rates, traces.pattern[entry])
-    for decay in range(len(by_decay)):
-        weight = weight_with_bundle(rates, traces.pattern[entry], decay)
-        by_decay[decay] = weight * rates.decays[decay] * traces.trace[entry, decay]
-    return by_decay
+    refresh(space.rates, space.traces.pattern[entry])
+    for decay in range(len(space.by_decay)):
+        space.by_decay[decay] = excitation_by(space, entry, decay)
+    return space.by_decay
 
 
 @inner

@@ -14,15 +14,12 @@ from bnphawkes.inference.features.choice import (
 )
 from bnphawkes.inference.features.tray import Tray, count_items, deal, hold_event
 from bnphawkes.inference.rates import (
-    add_to_bundle,
     arrive,
-    count_cause,
     empty_bundle,
-    shift_bundle,
     survival_per_count,
 )
 from bnphawkes.inference.traces import excite, fade
-from bnphawkes.inference.workspace import Workspace, pattern_of
+from bnphawkes.inference.workspace import Workspace, absorb_time, pattern_of
 from bnphawkes.priors.features.buffet import find_pattern, serve
 from bnphawkes.priors.seating import EXOGENOUS, replay, seat
 
@@ -37,17 +34,6 @@ def take_set(choice: Choice, event: int, features: np.ndarray) -> int:
     else:
         space.room.path[event, 0] = find_pattern(choice.buffet, features)
     return space.room.path[event, 0]
-
-
-@inner
-def _count_time(space: Workspace, event: int) -> None:
-    rates, pattern = space.rates, pattern_of(space, event)
-    empty_bundle(rates)
-    add_to_bundle(rates, event)
-    shift_bundle(rates, pattern, 1)
-    empty_bundle(rates)
-    if rates.cause[event] == EXOGENOUS:
-        count_cause(rates, event, pattern, 1)
 
 
 @inner
@@ -69,7 +55,7 @@ def absorb_set(choice: Choice, event: int, n_sets: int, rng: Generator) -> float
     log_weight += deal(tray, items[first_item(tray, cause) :], features, True, rng)
     space.rates.cause[event] = cause
     excite(space.traces, event, take_set(choice, event, features), 1.0)
-    _count_time(space, event)
+    absorb_time(space, event)
     space.n_events += 1
     return log_weight
 
@@ -97,6 +83,6 @@ def restore_sets(tray: Tray, n_events: int) -> None:
     replay(space.room, space.rates.cause[:n_events], False)
     for event in range(n_events):
         arrive(space.rates, event)
-        _count_time(space, event)
+        absorb_time(space, event)
         count_items(tray, hold_event(tray, event, space.rates.cause[event] == EXOGENOUS), 1)
     space.n_events = n_events
