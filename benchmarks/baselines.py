@@ -2,6 +2,7 @@
 
 python benchmarks/baselines.py california NCEDC.csv [MODEL ...]    (columns sequence, t, s1 and s2)
 python benchmarks/baselines.py san-jacinto SanJac_catalog.csv [MODEL ...]
+python benchmarks/baselines.py checks MODEL.ceg ...                (such as those in ceg-paper/full/fits)
 python benchmarks/baselines.py easy-tpp [SECONDS]                  (needs `pip install easy-tpp`)
 """
 
@@ -11,6 +12,7 @@ import time
 import numpy as np
 import pandas as pd
 import torch
+from scipy.stats import kstest
 
 import ceg
 from ceg.reproduction.data import california as read_california
@@ -51,6 +53,21 @@ def san_jacinto(path: str, *names: str) -> None:
         )
 
 
+def checks(*paths: str) -> None:
+    """Time rescaling of each model's own samples, and its integrals along one of them by a 400-node rule."""
+    nodes, weights = np.polynomial.legendre.leggauss(400)
+    x = (nodes + 1) / 2
+    for path in paths:
+        model = ceg.load(path)
+        made = model.generate(100, n_events=30, seed=0)
+        residuals, own = model.residuals(made), made.only_sequences(np.arange(100) == 0)
+        edges = np.append(own.start, own.time)
+        gaps = np.diff(edges)[:, None]
+        rates = model.intensity(own, edges[:-1, None] + gaps * x**3)
+        error = np.abs((rates * gaps * 3 * x**2) @ weights / 2 - residuals[: len(own)]).mean()
+        print(f"{path}: p = {kstest(residuals, 'expon').pvalue:.3f} on {len(made)} events; error {error:.1e}")
+
+
 def easy_tpp(seconds: str = "30") -> None:
     """Each side trains for at most `seconds`. All of our fit is timed, and only the peer's steps."""
     from generator_speed import PEER_RATES, new_peer, peer_score, peer_step, sequences_of
@@ -83,4 +100,5 @@ def easy_tpp(seconds: str = "30") -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    {"california": california, "san-jacinto": san_jacinto, "easy-tpp": easy_tpp}[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]
+    commands = {"california": california, "san-jacinto": san_jacinto, "checks": checks, "easy-tpp": easy_tpp}
+    commands[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]

@@ -88,10 +88,7 @@ class EventModel(Part):
 
     def loss(self, batch: Batch) -> Tensor:
         """What training minimises, summed over the batch: by default the negative log-likelihood."""
-        time = log_wait(self.gap_law(batch), batch.flat(batch.gap), batch.flat(batch.is_event))
-        return -time[batch.flat(batch.timed)].sum() - (
-            self.mark_log_density(batch).sum() if self.marks else 0.0
-        )
+        return batch_loss(batch, self.gap_law(batch), self.mark_log_density(batch) if self.marks else None)
 
     def statistics(self, batch: Batch) -> dict[str, Tensor]:
         """Sums over a validation batch, which training reports per event."""
@@ -238,6 +235,12 @@ class EventModel(Part):
                 raise InputError(f"the model was fitted with {mark.role}=, which these events lack")
             if mark.role == "features" and (found := describe_features(events)) != self.facts["features"]:
                 raise InputError(f"the model was fitted to {self.facts['features']}, but these are {found}")
+
+
+def batch_loss(batch: Batch, law: GapLaw, mark_log_density: Tensor | None) -> Tensor:
+    """The negative log-likelihood of a batch's scored slots."""
+    time = log_wait(law, batch.flat(batch.gap), batch.flat(batch.is_event))[batch.flat(batch.timed)]
+    return -time.sum() - (0.0 if mark_log_density is None else mark_log_density.sum())
 
 
 def describe_features(events: Events) -> str:

@@ -14,8 +14,7 @@ from torch import Tensor
 
 from ceg.baselines.intensity import Intensity
 from ceg.baselines.thinning import next_lags
-from ceg.gaps import log_wait
-from ceg.model import Draw, EventModel
+from ceg.model import Draw, EventModel, batch_loss
 from ceg.streams import Batch, Stream, by_length
 
 
@@ -49,10 +48,7 @@ class Baseline(EventModel):
 
     def loss(self, batch: Batch) -> Tensor:
         state = self.states(batch)
-        time = log_wait(self.law(state), batch.flat(batch.gap), batch.flat(batch.is_event))
-        return -time[batch.flat(batch.timed)].sum() - (
-            self._marks_in(batch, state).sum() if self.marks else 0.0
-        )
+        return batch_loss(batch, self.law(state), self._marks_in(batch, state) if self.marks else None)
 
     def draws(self, stream: Stream, copies: int, until: Tensor) -> Iterator[Draw]:
         rng, pieces = np.random.default_rng(int(torch.randint(2**62, ()))), stream.last_pieces(self.reach)

@@ -58,10 +58,8 @@ class PowerETAS(Triggering):
         offsets = (value[:, None, : self.places.width] - parents.place).unbind(-1)
         scales = self._scales(parents.traits)
         squared = reduce(torch.add, ((x / scale).square() for x, scale in zip(offsets, scales, strict=True)))
-        return (
-            self.student.log_density(squared, scales.movedim(0, -1))
-            + self.places.log_magnitude(value)[:, None]
-        )
+        near = self.student.log_density(squared, scales.movedim(0, -1))
+        return near + self.places.log_magnitude(value)[:, None]
 
     def draw_offspring(self, place: Tensor, traits: Traits, lag: Tensor) -> Tensor:
         scale = self._scales(traits).movedim(0, -1).expand_as(place)
@@ -75,9 +73,8 @@ class PowerETAS(Triggering):
 
     def _scales(self, traits: Traits) -> Tensor:
         """[D, ...]"""
-        return floored(
-            torch.stack([(spread + self._by_magnitude(traits, 1)).exp() for spread in self.log_spread])
-        )
+        widening = self._by_magnitude(traits, 1)
+        return floored(torch.stack([spread + widening for spread in self.log_spread]).exp())
 
     def _by_magnitude(self, traits: Traits, which: int) -> Tensor:
         return GENTLE * self.gains[which] * (traits[0] if traits else 0.0)

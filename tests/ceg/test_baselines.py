@@ -136,12 +136,17 @@ def test_kernels_are_the_cores():
     np.testing.assert_allclose(
         hawkes.intensity(events, times), hawkes.base_rate + hawkes.kernel(lags).sum(1), 1e-4
     )
+    last = events.time.max()
+    mass = hawkes.base_rate * last + hawkes.kernel.integral(last - events.time).sum()
+    assert hawkes.residuals(events).sum() == pytest.approx(mass, rel=1e-4)
     etas.log_exponent.data.fill_(1.0)
     omori = PowerLaw(etas._exponent().item(), etas.log_cutoff.exp().item() * etas.unit)
     excited = etas.intensity(events, times) - etas.log_base.exp().item() / etas.unit
     after = times > events.time.min()
     ratio = excited[after] / omori(lags).sum(1)[after]
     np.testing.assert_allclose(ratio, ratio[0], 1e-3)
+    mass = etas.log_base.exp().item() / etas.unit * last + ratio[0] * omori.integral(last - events.time).sum()
+    assert etas.residuals(events).sum() == pytest.approx(mass, rel=1e-3)
 
 
 def test_a_short_memory_is_the_same_in_scoring_and_in_sampling():
