@@ -11,7 +11,7 @@ from bnphawkes.core.columns import name_of
 from bnphawkes.core.errors import shown
 from bnphawkes.core.seeding import seeded_torch
 from bnphawkes.core.times import Times, times_like
-from ceg.model import EventModel
+from ceg.bare_model import BareModel
 
 
 class Curves(NamedTuple):
@@ -21,7 +21,7 @@ class Curves(NamedTuple):
 
 
 def curves(
-    model: EventModel, events: Events, times: Any, sequence: Any = None, seed: int = 0, ends: bool = True
+    model: BareModel, events: Events, times: Any, sequence: Any = None, seed: int = 0, ends: bool = True
 ) -> Curves:
     """At each of `times`, given the events strictly before it. After the last event, none is assumed."""
     rng = as_generator(seed)

@@ -18,12 +18,12 @@ from torch import Tensor, nn
 from torch.distributions import kl_divergence
 
 from bnphawkes.core.arguments import as_count
+from ceg.bare_model import Draw
 from ceg.encoders import LSTM, Encoder, State
 from ceg.gaps import GapLaw, Mixture, log_wait
 from ceg.hazard import HazardDecoder, learn_knots
 from ceg.history import Condition, HistoryModel, Observed
 from ceg.marks import Mark
-from ceg.model import Draw
 from ceg.parts import perceptron
 from ceg.quick import QuickSampler
 from ceg.schedule import Schedule

@@ -13,9 +13,10 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.core.arguments import as_choice, as_generator
 from bnphawkes.core.errors import shown, suggestion
 from bnphawkes.core.seeding import seeded_torch
+from ceg.bare_model import describe_features
 from ceg.checkpoints import Checkpoint
 from ceg.checks import as_device, as_events
-from ceg.model import EventModel, describe_features
+from ceg.model import EventModel
 from ceg.records import Record, arrange
 from ceg.schedule import Schedule
 from ceg.streams import Stream, make_stream

@@ -14,7 +14,7 @@ from bnphawkes.core import Events, InputError
 from bnphawkes.core.arguments import as_count, as_generator, as_number
 from bnphawkes.core.seeding import seeded_torch
 from bnphawkes.core.times import Times, times_like
-from ceg.model import Draw, EventModel
+from ceg.bare_model import BareModel, Draw
 from ceg.records import Record
 from ceg.streams import Stream
 
@@ -22,7 +22,7 @@ NEVER = 10.0  # A wait of this many of the longest training windows means that t
 
 
 def generate(
-    model: EventModel,
+    model: BareModel,
     n_sequences: int,
     horizon: Any,
     n_events: int | None,
@@ -102,7 +102,7 @@ def _collect(
     return torch.cat(times).cpu().numpy(), torch.cat(kept).cpu().numpy(), stacked
 
 
-def _blank(model: EventModel, start: float = 0.0) -> Events:
+def _blank(model: BareModel, start: float = 0.0) -> Events:
     """One empty sequence of the kind that the model was fitted to."""
     return Events(
         time=np.zeros(0),
@@ -114,7 +114,7 @@ def _blank(model: EventModel, start: float = 0.0) -> Events:
     )
 
 
-def _empty_stream(model: EventModel, start: Any) -> Stream:
+def _empty_stream(model: BareModel, start: Any) -> Stream:
     begin = model.facts["start"]
     if start is not None:
         begin = times_like(
@@ -134,7 +134,7 @@ def _length(horizon: Any, dated: bool) -> float:
     return as_number(horizon, "horizon")
 
 
-def _names(model: EventModel, history: Events | None, copies: int) -> tuple[str, ...]:
+def _names(model: BareModel, history: Events | None, copies: int) -> tuple[str, ...]:
     if history is not None and copies == 1:
         return history.sequence_names
     if history is None and copies == 1 and not model.facts["named"]:

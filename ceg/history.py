@@ -12,11 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from bnphawkes.core.arguments import as_count
+from ceg.bare_model import Draw
 from ceg.encoders import Encoder, State, as_encoder
 from ceg.gaps import GapLaw, MayEnd
 from ceg.marks import Context, Mark, Past
 from ceg.marks.chain import build_marks, draw_marks
-from ceg.model import Draw, EventModel
+from ceg.model import EventModel
 from ceg.parts import perceptron
 from ceg.streams import Batch, Stream, by_length
 from ceg.timing import MANY_SEQUENCES, Timing, decayed_counts, learn_timing

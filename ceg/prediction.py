@@ -8,15 +8,15 @@ import pandas as pd
 
 from bnphawkes.core import Events
 from bnphawkes.core.arguments import as_count, as_number
+from ceg.bare_model import BareModel
 from ceg.checks import as_events
-from ceg.generation import NEVER
-from ceg.model import EventModel
+from ceg.generation import NEVER, generate
 
 AT_ONCE = 5000  # Draws
 
 
 def predict_next(
-    model: EventModel, history: Events, quantiles: Sequence[float], samples: int, ends: bool, seed: int
+    model: BareModel, history: Events, quantiles: Sequence[float], samples: int, ends: bool, seed: int
 ) -> pd.DataFrame:
     """`time` is the median. A draw with no next event counts as later than any other, and not in the mean."""
     levels = [as_number(level, "quantiles", high=1.0) for level in np.atleast_1d(quantiles)]
@@ -25,7 +25,7 @@ def predict_next(
     horizon, rows = NEVER * model.facts["longest_window"], []
     for group in np.array_split(np.arange(len(names)), min(len(names), 1 + len(names) * samples // AT_ONCE)):
         some = history.only_sequences(np.isin(np.arange(len(names)), group))
-        drawn = model.generate(samples, history=some, n_events=1, horizon=horizon, ends=ends, seed=seed)
+        drawn = generate(model, samples, horizon, 1, some, start=None, ends=ends, limit=1, seed=seed)
         for index in range(len(group)):
             own = drawn.take(drawn.sequence // samples == index)
             rows.append(_when(own, drawn.start[index * samples], levels, samples) | _what(own))

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
+from ceg.bare_model import Draw
 from ceg.encoders import State
 from ceg.gaps import LOG_HAZARD_LIMIT
 from ceg.history import Condition
-from ceg.model import Draw
 from ceg.timing import LEAD_LIMIT
 
 if TYPE_CHECKING:

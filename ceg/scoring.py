@@ -11,7 +11,7 @@ import torch
 from bnphawkes.core import Events, InputError
 from bnphawkes.core.arguments import as_choice, as_generator
 from bnphawkes.core.seeding import seeded_torch
-from ceg.model import EventModel
+from ceg.bare_model import BareModel
 from ceg.streams import Batch, Stream
 from ceg.timing import MANY_SEQUENCES
 
@@ -70,7 +70,7 @@ class Score:
         )
 
 
-def score(model: EventModel, events: Events, history: Events | None, protocol: str, seed: int) -> Score:
+def score(model: BareModel, events: Events, history: Events | None, protocol: str, seed: int) -> Score:
     as_choice(protocol, "protocol", ("window", "easytpp"))
     rng = as_generator(seed)
     stream = model.read(events, rng, history)
@@ -97,7 +97,7 @@ def score(model: EventModel, events: Events, history: Events | None, protocol: s
     return Score(_by_row(stream, time), _by_row(stream, marks), survival, events)
 
 
-def residuals(model: EventModel, events: Events, history: Events | None, seed: int) -> np.ndarray:
+def residuals(model: BareModel, events: Events, history: Events | None, seed: int) -> np.ndarray:
     rng = as_generator(seed)
     stream = model.read(events, rng, history)
     spent = np.full(len(stream.gap), np.nan)
@@ -107,7 +107,7 @@ def residuals(model: EventModel, events: Events, history: Events | None, seed: i
     return _by_row(stream, spent)
 
 
-def scored_batches(model: EventModel, stream: Stream) -> Iterator[tuple[Batch, np.ndarray]]:
+def scored_batches(model: BareModel, stream: Stream) -> Iterator[tuple[Batch, np.ndarray]]:
     """Batches that cover the stream's scored slots, each with the places of its own."""
     pieces = stream.pieces(stream.scored.cpu().numpy(), model.reach, model.reach)
     by_length = np.argsort(pieces[:, 2] - pieces[:, 0], kind="stable")
@@ -115,7 +115,7 @@ def scored_batches(model: EventModel, stream: Stream) -> Iterator[tuple[Batch, n
         yield batch, batch.flat(batch.slot).cpu().numpy()
 
 
-def _hazards(model: EventModel, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+def _hazards(model: BareModel, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     """log λ at the end of each wait, and the integral of λ over the part of it that is scored."""
     law, entry = model.gap_law(batch), batch.flat(batch.entry)
     log_hazard, cumulative = map(_numpy, law.evaluate(batch.flat(batch.gap)))

@@ -4,7 +4,7 @@ import importlib
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -13,19 +13,24 @@ from bnphawkes.core import InputError
 from bnphawkes.core.errors import shown
 from bnphawkes.core.saving import read_archive, write_archive
 from bnphawkes.core.seeding import seeded_torch
+from ceg.bare_model import BareModel
 from ceg.checks import as_device
-from ceg.model import EventModel
 from ceg.parts import Part
+
+if TYPE_CHECKING:
+    from ceg.model import EventModel
 
 KIND = "event generator"
 
 
-def save(model: EventModel, path: str | os.PathLike[str]) -> None:
+def save(model: BareModel, path: str | os.PathLike[str]) -> None:
     arrays = {f"weights/{name}": value.cpu().numpy() for name, value in model.state_dict().items()}
     write_archive(path, KIND, {"model": packed(model, arrays)}, arrays)
 
 
-def load(path: str | os.PathLike[str], device: Any = "cpu", classes: Sequence[type[Part]] = ()) -> EventModel:
+def load(
+    path: str | os.PathLike[str], device: Any = "cpu", classes: Sequence[type[Part]] = ()
+) -> "EventModel":
     """The model that `save` or a checkpoint wrote. Pass any `classes` of your own that it uses."""
     device = as_device(device)
     meta, arrays = read_archive(path, KIND)

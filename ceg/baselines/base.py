@@ -12,9 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ceg.bare_model import Draw, batch_loss
 from ceg.baselines.intensity import Intensity
 from ceg.baselines.thinning import next_lags
-from ceg.model import Draw, EventModel, batch_loss
+from ceg.model import EventModel
 from ceg.streams import Batch, Stream, by_length
 
 

@@ -1,4 +1,4 @@
-"""Thinning many sequences at once draws what the core's thinning draws for each."""
+"""Thinning many sequences at once draws what thinning each one does."""
 
 import math
 
