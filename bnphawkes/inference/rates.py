@@ -12,7 +12,7 @@ import numpy as np
 from bnphawkes.core.compiled import Bytes, Floats, FloatTable, Ints, Struct, compiled, inner
 from bnphawkes.priors.seating import EXOGENOUS
 
-_SPENT = 40.0  # e-folds after which an event's kernel has no mass left, to double precision
+SPENT = 40.0  # e-folds after which an event's kernel has no mass left, to double precision
 
 
 class Rates(Struct):
@@ -116,7 +116,7 @@ def refresh(rates: Rates, pattern: int) -> None:
 
 @inner
 def survives(e_folds: float) -> float:
-    return math.exp(-e_folds) if e_folds < _SPENT else 0.0
+    return math.exp(-e_folds) if e_folds < SPENT else 0.0
 
 
 @inner

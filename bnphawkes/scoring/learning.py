@@ -15,12 +15,11 @@ from bnphawkes.inference.features.choice import Choice, log_intensity
 from bnphawkes.inference.features.filter import absorb_set, approach, survival_of
 from bnphawkes.inference.filter import filter_events
 from bnphawkes.inference.particles import Particles, keep_one, log_sum_exp, weigh_particles
-from bnphawkes.inference.rates import Rates, account_exposure, refresh, survives
+from bnphawkes.inference.rates import SPENT, Rates, account_exposure, refresh, survives
 from bnphawkes.inference.schedule import Options, rounds_at
 from bnphawkes.inference.shortlist import every_pattern
 from bnphawkes.inference.streaming import due_stages, newcomer_terms
 from bnphawkes.inference.workspace import Workspace, rate_terms
-from bnphawkes.models.traces import TOLERANCE
 
 TIME, MARKS = 0, 1
 
@@ -94,12 +93,8 @@ def wait_for(space: Workspace, event: int) -> float:
             total += _survival_step(rates.base_mean, rates.base_dispersion, count, exposure, more)
     for decay in range(len(kept)):
         kept[decay] = survives(rates.decays[decay] * (time - rates.now))
-    # Only recent events have more kernel mass left than retirement drops. If they are the fewer, the
-    # patterns are found through them.
-    recent, level = (
-        np.searchsorted(rates.time, rates.now + math.log(TOLERANCE) / rates.decays.min()),
-        room.depth - 1,
-    )
+    # Only recent events have kernel mass left. If they are the fewer, the patterns are found through them.
+    recent, level = np.searchsorted(rates.time, rates.now - SPENT / rates.decays.min()), room.depth - 1
     for index in range(min(event - recent, room.n_nodes[level]) if time > rates.now else 0):
         by_event = event - recent < room.n_nodes[level]
         pattern = room.path[recent + index, level] if by_event else room.nodes[level, index]
