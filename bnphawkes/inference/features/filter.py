@@ -45,10 +45,12 @@ def approach(space: Workspace, event: int) -> None:
 
 @inner
 def absorb_set(choice: Choice, event: int, n_sets: int, rng: Generator) -> float:
-    """Absorb the event just approached. Returns the log of an unbiased estimate of λ with its marks."""
+    """Absorb the event just approached, whose parents are listed.
+
+    Returns the log of an unbiased estimate of λ with its marks.
+    """
     space, tray = choice.space, choice.tray
     items = hold_event(tray, event, True)
-    list_parents(space, event)
     choose(choice, event, items, n_sets, choice.old_set[:0], rng)
     cause, features = chosen_cause(choice, rng), chosen_set(choice)
     log_weight = choice.log_total - log_guide(choice, features, cause) + space.log_constant[event]
@@ -72,6 +74,7 @@ def filter_sets(choice: Choice, stop: int, n_sets: int, rng: Generator) -> float
     space, total = choice.space, 0.0
     for event in range(space.n_events, stop):
         approach(space, event)
+        list_parents(space, event)
         total += absorb_set(choice, event, n_sets, rng) - survival_of(space, event)
     return total
 

@@ -131,6 +131,16 @@ def swap_sources(tray: Tray, items: np.ndarray) -> None:
 
 
 @inner
+def _weigh_sources(tray: Tray, item: int, features: np.ndarray, weights: np.ndarray) -> float:
+    """Write an uncounted item's likelihood under each feature, and return their sum."""
+    total = 0.0
+    for place, feature in enumerate(features):
+        weights[place] = likelihood(tray, item, feature)
+        total += weights[place]
+    return total
+
+
+@inner
 def deal(tray: Tray, items: np.ndarray, features: np.ndarray, afresh: bool, rng: Generator) -> float:
     """Count items one by one, each from a feature that is drawn given those before it, or from its own.
 
@@ -138,10 +148,7 @@ def deal(tray: Tray, items: np.ndarray, features: np.ndarray, afresh: bool, rng:
     """
     weights, log_weight, product = tray.weights[: len(features)], 0.0, 1.0
     for item in items:
-        total = 0.0
-        for place, feature in enumerate(features):
-            weights[place] = likelihood(tray, item, feature)
-            total += weights[place]
+        total = _weigh_sources(tray, item, features, weights)
         if afresh:
             tray.source[item] = features[pick(weights, rng)] if len(features) else NOISE
         product *= total / len(features) if len(features) else likelihood(tray, item, NOISE)
@@ -160,8 +167,7 @@ def redeal(tray: Tray, items: np.ndarray, features: np.ndarray, rng: Generator) 
         old = tray.source[item]
         count_item(tray, item, -1)
         weights = tray.weights[: len(features)]
-        for index, feature in enumerate(features):
-            weights[index] = likelihood(tray, item, feature)
+        _weigh_sources(tray, item, features, weights)
         new = features[pick(weights, rng)]
         correction = _log_correction(tray, item, new) - _log_correction(tray, item, old)
         if correction >= 0.0 or rng.random() < math.exp(correction):
